@@ -1,0 +1,1 @@
+"""Measurements beside the fastest peers. Run them with `make benchmarks`."""

@@ -1,0 +1,1 @@
+"""Postcard's flight software: everything that runs on the rover."""

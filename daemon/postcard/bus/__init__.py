@@ -1,0 +1,1 @@
+"""The ZeroMQ bus: its messages, its hub and its clients."""

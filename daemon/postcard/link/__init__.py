@@ -1,0 +1,1 @@
+"""The space link: CCSDS packets, CFDP, telemetry and commands."""

@@ -1,0 +1,1 @@
+"""Position from the skyline. Arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""Perception, the content model and selection. Arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""The catalogue and the frame files behind it."""

@@ -1,0 +1,1 @@
+"""Cameras, recordings, and image and map formats."""

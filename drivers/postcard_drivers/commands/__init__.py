@@ -1,0 +1,1 @@
+"""Subcommands. Each imports its machinery only when it runs."""

@@ -1,0 +1,1 @@
+"""The ground side: station, training, evaluation, reports and bench."""

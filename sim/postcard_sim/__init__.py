@@ -1,0 +1,1 @@
+"""A simulated rover: terrain, camera, wheels and radio channel."""
