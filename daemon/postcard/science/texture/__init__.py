@@ -1,0 +1,1 @@
+"""From pixels to textons: the filter bank and the kernels that apply it."""
