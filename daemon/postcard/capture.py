@@ -1,12 +1,14 @@
 """What a camera driver or a recording yields, and how a driver is declared."""
 
 from collections.abc import Callable, Iterator
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, Literal, TypeVar
 
 import msgspec
 
-from postcard.imaging import Image
+if TYPE_CHECKING:
+    from postcard.imaging import Image
 
+Encoding = Literal["file", "mono8", "mono16", "mono32f", "rgb8", "rgb16"]
 Settings = TypeVar("Settings", bound=msgspec.Struct)
 
 
@@ -22,7 +24,7 @@ class Pose(msgspec.Struct, frozen=True, omit_defaults=True):
 class Capture(msgspec.Struct, frozen=True):
     """One frame. `name` is what its source calls it, such as a file name."""
 
-    image: Image
+    image: "Image"
     time_s: float | None = None
     pose: Pose = Pose()
     name: str = ""

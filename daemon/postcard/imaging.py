@@ -1,7 +1,7 @@
 """Images as they cross the bus and lie in the store, and their pixels."""
 
 import io
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -9,11 +9,11 @@ import PIL.Image
 import PIL.ImageOps
 from numpy.typing import NDArray
 
+from postcard.capture import Encoding
 from postcard.errors import InputError
 
 MAX_PIXELS = 64_000_000
 
-Encoding = Literal["file", "mono8", "mono16", "mono32f", "rgb8", "rgb16"]
 Pixels = NDArray[Any]
 """(height, width) or (height, width, 3); uint8, uint16 or float32."""
 

@@ -1,0 +1,1 @@
+"""What every camera needs, whatever its driver: settings, triggers and odometry."""

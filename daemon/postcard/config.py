@@ -1,0 +1,101 @@
+"""The daemon's one configuration file. docs/configuration.md explains each key."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+from msgspec.structs import replace
+
+from postcard.bus.address import Address
+from postcard.bus.messages import Name
+from postcard.camera.settings import CameraSettings
+from postcard.ladder import STANDARD, THUMBNAIL, Rung
+from postcard.link.settings import LinkSettings
+from postcard.localisation.settings import LocaliserSettings
+from postcard.science.view import View
+from postcard.settings import Section, load_yaml
+from postcard.units import Duration, Size
+
+
+class PerceptionSettings(Section, frozen=True):
+    workers: Annotated[int, Meta(ge=1, le=64)] = 1
+    view: View | None = None
+
+
+class StoreSettings(Section, frozen=True):
+    quota: Size = Size(4_000_000_000)
+    free_floor: Size = Size(200_000_000)
+
+
+class Limit(Section, frozen=True):
+    """Bounds, in each pass, on the frames of a camera, of a priority bin, or of both."""
+
+    camera: Name | None = None
+    priority: int | None = None
+    min_frames: Annotated[int, Meta(ge=0)] = 0
+    max_size: Size | None = None
+
+
+class SchedulerSettings(Section, frozen=True):
+    ladder: Annotated[tuple[Rung, ...], Meta(min_length=1, max_length=9)] = (STANDARD, THUMBNAIL)
+    min_frames: Annotated[int, Meta(ge=1)] = 1
+    attribute_share: Annotated[float, Meta(gt=0, le=1)] = 0.25
+    limits: tuple[Limit, ...] = ()
+    send_partners: bool = False
+
+
+class RecorderSettings(Section, frozen=True):
+    folder: Path | None = None
+    quota: Size = Size(2_000_000_000)
+    file_size: Size = Size(100_000_000)
+
+
+class Resources(Section, frozen=True):
+    cores: Annotated[int, Meta(ge=1)] | None = None
+    nice: Annotated[int, Meta(ge=0, le=19)] = 0
+
+
+class MetricsSettings(Section, frozen=True):
+    port: Annotated[int, Meta(ge=1, le=65535)]
+    host: str = "127.0.0.1"
+
+
+class Config(Section, frozen=True):
+    state_dir: Path
+    link: LinkSettings
+    model: str | None = None
+    cameras: tuple[CameraSettings, ...] = ()
+    clock: Literal["system", "bus"] = "system"
+    perception: PerceptionSettings = PerceptionSettings()
+    store: StoreSettings = StoreSettings()
+    scheduler: SchedulerSettings = SchedulerSettings()
+    localiser: LocaliserSettings | None = None
+    recorder: RecorderSettings | None = None
+    bus: Address | None = None
+    metrics: MetricsSettings | None = None
+    resources: Resources = Resources()
+    hang_timeout: Duration = Duration(30)
+    folder: Path = msgspec.field(default_factory=Path.cwd)
+    """Where relative paths in the cameras' `options` start: the config file's folder."""
+
+    def __post_init__(self) -> None:
+        names = [camera.name for camera in self.cameras]
+        if len(set(names)) < len(names):
+            raise ValueError("two cameras have the same name; give each its own")
+        for camera in self.cameras:
+            if camera.partner_of and camera.partner_of not in set(names) - {camera.name}:
+                raise ValueError(f"{camera.name} is the partner of no other camera listed here")
+        if self.hang_timeout < 1:
+            raise ValueError("hang_timeout must be at least 1s")
+
+    def camera(self, name: str) -> CameraSettings | None:
+        return next((camera for camera in self.cameras if camera.name == name), None)
+
+
+def load_config(path: Path) -> Config:
+    config = load_yaml(path, Config)
+    folder = path.absolute().parent
+    beside = config.model and (folder / config.model).is_file()
+    model = str(folder / str(config.model)) if beside else config.model
+    return replace(config, model=model, folder=folder)

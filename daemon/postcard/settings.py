@@ -1,0 +1,113 @@
+"""YAML files into checked, frozen structures, with errors that say what to change."""
+
+import difflib
+import re
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+import yaml
+
+from postcard.errors import InputError
+from postcard.units import PARSERS
+
+MAX_YAML_BYTES = 4_000_000
+MAX_YAML_VALUES = 1_000_000
+
+T = TypeVar("T")
+
+
+class Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Base of everything that users configure."""
+
+
+class _Loader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value in seen:
+                raise yaml.MarkedYAMLError(
+                    None, None, f"{key.value} is given twice", key.start_mark
+                )
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def parse_yaml(text: str | bytes, origin: object) -> object:
+    """Plain data. A key without a value is left out, so that it keeps its default."""
+    if len(text) > MAX_YAML_BYTES:
+        raise InputError(f"{origin} is larger than 4 MB; is it the right file?")
+    remaining = MAX_YAML_VALUES
+
+    def tidy(value: object) -> object:
+        nonlocal remaining
+        remaining -= 1
+        if remaining < 0:  # aliases can expand a small file without limit
+            raise InputError(f"{origin} expands to over a million values; write fewer")
+        if isinstance(value, dict):
+            return {key: tidy(item) for key, item in value.items() if item is not None}
+        return [tidy(item) for item in value] if isinstance(value, list) else value
+
+    try:
+        data = tidy(yaml.load(text, _Loader))
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        cause = " ".join(str(error).split())
+        raise InputError(f"{origin}: {cause}; write UTF-8 YAML, indented with spaces") from error
+    return {} if data is None else data
+
+
+def convert(data: object, kind: type[T], origin: object, folder: Path | None = None) -> T:
+    """Check plain data against a structure. Relative paths start from `folder`."""
+
+    def from_plain(wanted: type, value: object) -> object:
+        if wanted is Path and isinstance(value, str):
+            return ((folder or Path()) / Path(value).expanduser()).absolute()
+        if wanted in PARSERS and isinstance(value, int | float | str):
+            return wanted(PARSERS[wanted](value))
+        raise ValueError(f"expected a {wanted.__name__.lower()}, got {value!r:.60}")
+
+    try:
+        return msgspec.convert(data, kind, strict=False, dec_hook=from_plain)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{origin}: {_explain(str(error), kind)}") from error
+
+
+def to_plain(settings: object) -> Any:
+    """The reverse of `convert`."""
+
+    def plain(value: object) -> object:
+        if isinstance(value, Path):
+            return str(value)
+        return int(value) if isinstance(value, int) else f"{value:f}"
+
+    return msgspec.to_builtins(settings, enc_hook=plain)
+
+
+def load_yaml(path: Path, kind: type[T]) -> T:
+    with path.open("rb") as file:
+        text = file.read(MAX_YAML_BYTES + 1)
+    return convert(parse_yaml(text, path), kind, path, path.parent)
+
+
+def _explain(message: str, kind: type) -> str:
+    message = message.replace("`$.", "`")
+    unknown = re.match(r"Object contains unknown field `(.*?)`(?: - at `(.*)`)?", message)
+    if not unknown:
+        return message
+    key, section = unknown.groups()
+    known = _keys(msgspec.inspect.type_info(kind), re.findall(r"[a-z_]+", section or ""))
+    close = difflib.get_close_matches(key.lower(), known, n=1)
+    remedy = f"did you mean `{close[0]}`?" if close else f"the keys are {', '.join(known)}"
+    return f"unknown key `{key}`" + (f" in `{section}`" if section else "") + f"; {remedy}"
+
+
+def _keys(info: msgspec.inspect.Type, path: list[str]) -> list[str]:
+    """The keys of the structure at the end of a path of keys."""
+    if isinstance(info, msgspec.inspect.UnionType):
+        return [key for member in info.types for key in _keys(member, path)]
+    if isinstance(info, msgspec.inspect.CollectionType):
+        return _keys(info.item_type, path)
+    if not isinstance(info, msgspec.inspect.StructType):
+        return []
+    fields = {field.encode_name: field.type for field in info.fields}
+    return _keys(fields[path[0]], path[1:]) if path and path[0] in fields else list(fields)
