@@ -1,0 +1,1 @@
+"""Fitted models, shipped as package data, and their file formats."""
