@@ -1,0 +1,89 @@
+"""Many passes' manifests into one row per frame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from postcard.downlink.manifest import Manifest
+from postcard.errors import InputError
+from postcard.science.attributes import Attributes
+from postcard.science.model import Model
+
+MAX_FRAMES = 5_000_000
+_PLACE = ("time_s", "distance_m", "x_m", "y_m")
+
+
+@dataclass(frozen=True)
+class Survey:
+    """A row for every frame known to exist, with descriptors under `model` alone.
+
+    `listed` marks the rows that a manifest carried; the others' positions are interpolated.
+    `on_board` marks the frames that the rover last said it holds. `camera` indexes `cameras`.
+    """
+
+    model: Model
+    attributes: Attributes
+    cameras: list[str]
+    listed: NDArray[np.bool_]
+    on_board: NDArray[np.bool_]
+
+
+def check_manifest(manifest: Manifest) -> None:
+    """Refuse a manifest that decodes, but that no rover could have meant."""
+    if sum(max(last - first + 1, 0) for first, last in manifest.stored) > MAX_FRAMES:
+        raise InputError(f"it lists more than {MAX_FRAMES:,} frames")
+    if ((manifest.rows.frame < 0) | (manifest.rows.frame >= 2**32)).any():
+        raise InputError("it has a row whose frame number is out of range")
+
+
+def merge(manifests: Sequence[Manifest], received: Sequence[int], model: Model) -> Survey:
+    """Later manifests overrule earlier ones. `received` frames get a row in any case."""
+    stored = _frames_in([run for manifest in manifests for run in manifest.stored])
+    rows = [manifest.rows.frame for manifest in manifests]
+    frame = np.unique(np.concatenate([stored, np.array(received, np.int64), *rows]))
+    count = len(frame)
+    merged = Attributes(
+        frame,
+        np.zeros(count, np.int64),
+        np.zeros(count, np.int64),
+        *np.full((5, count), np.nan),
+        descriptor=np.full((count, len(model.columns)), np.nan),
+        model_id=model.id,
+    )
+    cameras = list(dict.fromkeys(name for manifest in manifests for name in manifest.cameras))
+    listed = np.zeros(count, bool)
+    for manifest in manifests:
+        at = np.searchsorted(frame, manifest.rows.frame)
+        listed[at] = True
+        _overlay(merged, at, manifest, cameras)
+    for name in _PLACE:
+        values = getattr(merged, name)
+        if (known := np.isfinite(values)).any():
+            values[~listed] = np.interp(frame[~listed], frame[known], values[known]).round(2)
+    on_board = np.isin(frame, _frames_in(manifests[-1].stored if manifests else []))
+    return Survey(model, merged, cameras, listed, on_board)
+
+
+def _overlay(
+    merged: Attributes, at: NDArray[np.intp], manifest: Manifest, cameras: list[str]
+) -> None:
+    rows = manifest.rows
+    for name in (*_PLACE, "size_bytes"):
+        getattr(merged, name)[at] = getattr(rows, name)
+    numbers = np.array([cameras.index(name) for name in manifest.cameras] or [0])
+    merged.camera[at] = numbers.take(rows.camera, mode="clip")
+    if (rows.model_id, rows.descriptor.shape[1]) == (merged.model_id, merged.descriptor.shape[1]):
+        described = np.isfinite(rows.descriptor).all(axis=1)
+        merged.descriptor[at[described]] = rows.descriptor[described]
+        merged.quality[at[described]] = rows.quality[described]
+
+
+def _frames_in(runs: Sequence[tuple[int, int]]) -> NDArray[np.int64]:
+    """The union of the runs, in time that does not grow with their overlap."""
+    pieces, next_frame = [np.empty(0, np.int64)], 0
+    for first, last in sorted(runs):
+        pieces.append(np.arange(max(first, next_frame), last + 1))
+        next_frame = max(next_frame, last + 1)
+    return np.concatenate(pieces)
