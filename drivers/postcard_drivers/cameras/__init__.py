@@ -1,0 +1,1 @@
+"""Frame sources for the daemon. docs/cameras.md gives their options."""

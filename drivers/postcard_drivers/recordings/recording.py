@@ -1,0 +1,27 @@
+"""What every reader returns."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from postcard.capture import Capture, Unreadable
+
+Frames = Iterator[Capture | Unreadable]
+Labels = Mapping[str, NDArray[np.float64]]
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Frames in traverse order, streamed afresh by each iteration.
+
+    `count` is None where only reading would tell. `labels` has a value per frame, NaN if empty.
+    """
+
+    read: Callable[[], Frames]
+    count: int | None = None
+    labels: Labels = field(default_factory=dict)
+
+    def __iter__(self) -> Frames:
+        return self.read()
