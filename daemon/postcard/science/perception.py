@@ -48,8 +48,8 @@ def _responses(grey, recipe, view, mask):
     ]
     image = np.asarray(picture)[crop]
     if recipe.log_intensity:
-        image = np.log(image.clip(0) + 0.05 * abs(image.mean()) + 1e-20)
-    image = (image - image.mean()) / (image.std() or 1)
+        image = 4 * np.log(image.clip(0) + 0.05 * abs(image.mean()) + 1e-20)
+    image = (image - image.mean()) / (1 if recipe.log_intensity else image.std() or 1)
     padded = np.pad(image, 24, "symmetric")
     shape = tuple(scipy.fft.next_fast_len(n, True) for n in padded.shape)
     if shape not in _SPECTRA:
