@@ -1,12 +1,15 @@
 """Images as they cross the bus and lie in the store, and their pixels."""
 
 import io
+import math
+import re
 from typing import Any
 
 import msgspec
 import numpy as np
 import PIL.Image
-import PIL.ImageOps
+import PIL.ImageFile
+import PIL.TiffImagePlugin
 from numpy.typing import NDArray
 
 from postcard.capture import Encoding
@@ -24,7 +27,10 @@ _RAW: dict[Encoding, tuple[str, int]] = {
     "rgb8": ("u1", 3),
     "rgb16": ("<u2", 3),
 }
-_FORMATS = ("JPEG", "PNG", "TIFF", "PPM", "BMP", "WEBP", "JPEG2000", "AVIF")
+_FORMATS = ("JPEG", "PNG", "TIFF", "PPM", "BMP", "WEBP", "GIF", "JPEG2000", "AVIF")
+_NETPBM = re.compile(rb"P[56](?:(?:\s|#[^\r\n]*[\r\n])+(\d+)){3}\s")
+_ORIENTATION, _BITS_PER_SAMPLE = 274, 258
+_TOO_LARGE = f"the image has more than {MAX_PIXELS:,} pixels; scale it down"
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
@@ -58,43 +64,130 @@ def decode(image: Image) -> Pixels:
             f"{image.width}×{image.height} {image.encoding} takes {expected} bytes, "
             f"but the image has {len(image.data)}"
         )
+    if image.width * image.height > MAX_PIXELS:
+        raise InputError(_TOO_LARGE)
     shape = (image.height, image.width, channels)[: 2 if channels == 1 else 3]
     return np.frombuffer(image.data, dtype).reshape(shape)
 
 
 def _decode_file(data: bytes) -> Pixels:
+    if not data:
+        raise InputError("the file is empty")
     try:
-        picture: PIL.Image.Image = PIL.Image.open(io.BytesIO(data), formats=_FORMATS)
+        picture = _open(data)
         if picture.width * picture.height > MAX_PIXELS:
-            raise InputError(f"it has more than {MAX_PIXELS:,} pixels")
-        PIL.ImageOps.exif_transpose(picture, in_place=True)
-        if picture.mode.startswith("I"):
-            return np.asarray(picture).clip(0, 65535).astype(np.uint16)
-        if picture.mode not in ("L", "RGB", "F"):
-            picture = picture.convert("L" if picture.mode in ("1", "LA") else "RGB")
-        return np.asarray(picture)
+            raise PIL.Image.DecompressionBombError
+        if (netpbm := _NETPBM.match(data)) and int(netpbm[1]) > 255:
+            return _deep_netpbm(data, netpbm.end(), picture)
+        pixels = _deep_colour(data) if _is_deep_colour(picture) else _samples(picture)
+        # Pillow has already turned a TIFF.
+        tagged = "exif" in picture.info and picture.format != "TIFF"
+        return _upright(pixels, picture.getexif().get(_ORIENTATION)) if tagged else pixels
     except PIL.UnidentifiedImageError as error:
-        raise InputError("not an image in a known format") from error
+        raise InputError("not an image in a known format, or cut short in its header") from error
+    except PIL.Image.DecompressionBombError as error:
+        raise InputError(_TOO_LARGE) from error
     except Exception as error:  # damaged files raise a dozen kinds from Pillow's decoders
-        raise InputError(f"unreadable image: {error}") from error
+        raise InputError(f"damaged or cut short: {error}") from error
+
+
+def _open(data: bytes) -> PIL.ImageFile.ImageFile:
+    try:
+        return PIL.Image.open(io.BytesIO(data), formats=_FORMATS)
+    except KeyError as error:  # the last format is unknown to an older Pillow
+        raise PIL.UnidentifiedImageError from error
+
+
+def _samples(picture: PIL.Image.Image) -> Pixels:
+    if picture.mode.startswith("I"):
+        return narrow(np.asarray(picture))
+    if picture.mode not in ("L", "RGB", "F"):
+        picture.info.pop("transparency", None)
+        picture = picture.convert("L" if picture.mode in ("1", "LA") else "RGB")
+    return np.asarray(picture)
+
+
+def _deep_netpbm(data: bytes, start: int, picture: PIL.Image.Image) -> Pixels:
+    """Pillow would rescale these samples, one at a time, and keep 8 bits of colour."""
+    shape = (picture.height, picture.width, 3)[: 3 if picture.mode == "RGB" else 2]
+    return np.frombuffer(data, ">u2", math.prod(shape), start).reshape(shape).astype(np.uint16)
+
+
+def _is_deep_colour(picture: PIL.ImageFile.ImageFile) -> bool:
+    if picture.mode not in ("RGB", "RGBA"):
+        return False
+    if isinstance(picture, PIL.TiffImagePlugin.TiffImageFile):
+        return 16 in picture.tag_v2.get(_BITS_PER_SAMPLE, ())
+    return picture.format == "PNG" and ";16" in str(picture.tile[0][3])
+
+
+def _deep_colour(data: bytes) -> Pixels:
+    """Pillow keeps a byte of each sample, so decode twice, as big-endian and as little-endian."""
+
+    def unpacked(order: str) -> Pixels:
+        picture = _open(data)
+        tiles: list[Any] = []
+        for tile in picture.tile:
+            layout, *rest = (tile[3],) if isinstance(tile[3], str) else tile[3]
+            bands = layout.partition(";")[0]
+            layout = "RGBA" if bands == "LA" else f"{bands};16{order}"
+            fields = (*tile[:3], (layout, *rest) if rest else layout)
+            tiles.append(getattr(tile, "_make", tuple)(fields))
+        picture.tile = tiles
+        return np.asarray(picture)[..., :3].astype(np.uint16)
+
+    first, second = unpacked("B"), unpacked("L")
+    header = _open(data)
+    if "LA" in str(header.tile[0][3]):
+        return first[..., 0] << 8 | first[..., 1]
+    little = data.startswith(b"II") or header.tile[0][0] == "libtiff"
+    return second << 8 | first if little else first << 8 | second
+
+
+def _upright(pixels: Pixels, orientation: object) -> Pixels:
+    """Undo an EXIF orientation: 5 to 8 are transposed, and then each is flipped in its own way."""
+    if orientation in (5, 6, 7, 8):
+        pixels = pixels.swapaxes(0, 1)
+    down = -1 if orientation in (3, 4, 7, 8) else 1
+    across = -1 if orientation in (2, 3, 6, 7) else 1
+    return np.ascontiguousarray(pixels[::down, ::across])
+
+
+def narrow(samples: NDArray[Any]) -> Pixels:
+    """Samples of any numeric type, with their values kept, as uint8, uint16 or float32."""
+    if samples.dtype == np.uint8:
+        return samples
+    if samples.dtype.kind in "biu" and samples.min() >= 0 and samples.max() <= 65535:
+        return samples.astype(np.uint16, copy=False)
+    with np.errstate(over="ignore"):
+        return samples.astype(np.float32, copy=False)
 
 
 def grey(pixels: Pixels) -> Pixels:
-    """Luminance, in the same sample type."""
+    """Luminance, in the same sample type. Samples that hold no measurement become 0."""
     if pixels.ndim == 2:
-        return pixels
+        return _measured(pixels) if pixels.dtype.kind == "f" else pixels
     if pixels.dtype == np.uint8:
         return np.asarray(PIL.Image.fromarray(pixels).convert("L"))
     luminance: Pixels = np.rint(pixels @ _LUMA).astype(pixels.dtype)
     return luminance
 
 
+def _measured(samples: Pixels) -> Pixels:
+    """Depth cameras mark gaps with NaN or infinity, and archives with a float near its limit."""
+    return np.where(np.abs(samples) < 1e30, samples, np.float32(0))
+
+
 def eight_bit(pixels: Pixels) -> NDArray[np.uint8]:
     """Pixels for viewing. Deep samples are scaled by their own range, not by their word's."""
     if pixels.dtype == np.uint8:
         return pixels
-    values = np.nan_to_num(pixels.astype(np.float32), posinf=0, neginf=0)
+    values = _measured(pixels) if pixels.dtype.kind == "f" else pixels
     low = min(float(values.min()), 0.0)
-    high = float(np.quantile(values[::2, ::2], 0.999))
-    scaled: NDArray[np.float32] = (values - low) * (255 / (high - low) if high > low else 0)
-    return np.rint(scaled.clip(0, 255)).astype(np.uint8)
+    stride = max(min(values.shape[:2]) // 128, 1)
+    high = float(np.quantile(values[::stride, ::stride], 0.999))  # ignores hot pixels
+    span = high - low or float(values.max()) - low or 1.0
+    scaled = np.subtract(values, low, dtype=np.float32)
+    scaled *= 255 / max(span, 1e-30)
+    scaled += 0.5
+    return scaled.clip(0, 255, out=scaled).astype(np.uint8)

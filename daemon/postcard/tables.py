@@ -5,56 +5,83 @@ import io
 import json
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from postcard.cells import DATE_OR_TIME, decimal_mark, parse_number, parse_time
 from postcard.durable import write_durably
 from postcard.errors import InputError
 
 MAX_TABLE_BYTES = 1_000_000_000
 _HEADER_SEARCH_LINES = 50
-_MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-"})
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 @dataclass(frozen=True)
 class Table:
-    """Cells by column. Column names are in lower case, with underscores for spaces."""
+    """Cells by column. Column names are in lower case, with underscores for spaces.
+
+    `repeated` names head several columns that differ, which matters only if one is asked for.
+    """
 
     path: Path
     columns: dict[str, list[str]]
     lines: list[int]
     delimiter: str
+    repeated: frozenset[str] = frozenset()
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def text(self, name: str) -> list[str]:
-        cells = self.columns.get(column_name(name), [""] * len(self))
+        cells = self._cells(name)
         return [cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell for cell in cells]
 
     def numbers(self, name: str) -> NDArray[np.float64]:
-        """A column as floats: NaN where a cell is empty, and all NaN if there is no such column."""
-        values = np.full(len(self), np.nan)
-        for row, cell in enumerate(self.columns.get(column_name(name), ())):
-            if cell.lower() in _MISSING:
-                continue
+        """A column as finite floats: NaN where a cell is empty, or if there is no such column.
+
+        `time_s` may also hold dates and times of day.
+        """
+        cells = self._cells(name)
+        if self.delimiter == ",":
+            with suppress(ValueError):
+                values = np.array([cell or "nan" for cell in cells], float)
+                if not np.isinf(values).any() and "_" not in "".join(cells):
+                    return values
+        mark = decimal_mark(cells) or self._decimal_mark
+        timed = column_name(name) == "time_s"
+        values = np.empty(len(cells))
+        for row, cell in enumerate(cells):
             try:
-                values[row] = float(cell if self.delimiter == "," else cell.replace(",", "."))
-            except ValueError:
-                raise InputError(
-                    f"{self.path}, line {self.lines[row]}: {name} is {cell!r}; "
-                    "write a plain number such as 1234.5, or leave the cell empty"
-                ) from None
+                dated = timed and DATE_OR_TIME.search(cell)
+                values[row] = parse_time(cell) if dated else parse_number(cell, mark)
+            except ValueError as error:
+                where = f"{self.path}, line {self.lines[row]}"
+                raise InputError(f"{where}: {name} is {cell!r:.60}; {error}") from None
         return values
+
+    def _cells(self, name: str) -> list[str]:
+        if column_name(name) in self.repeated:
+            raise InputError(f"{self.path} has two columns named {name}; rename or remove one")
+        return self.columns.get(column_name(name), [""] * len(self))
+
+    @cached_property
+    def _decimal_mark(self) -> str | None:
+        """What the other columns say, for one whose numbers could all be read either way."""
+        marks = {decimal_mark(cells) for cells in self.columns.values()} - {None}
+        return marks.pop() if len(marks) == 1 else None
 
 
 def column_name(text: str) -> str:
-    return "_".join(text.lower().split())
+    """`Distance (m)` is distance_m."""
+    return "_".join(re.sub(r"[(\[](\w+)[)\]]\s*$", r" \1", text.lower()).lstrip("#\ufeff").split())
 
 
 def read_table(path: Path, required: Sequence[str]) -> Table:
@@ -62,30 +89,64 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise InputError(f"{path} is larger than 1 GB; split it")
     data = path.read_bytes()
-    text = data.decode(json.detect_encoding(data), "surrogateescape")
-    wanted = {column_name(name) for name in required}
-    for delimiter in ";\t|,":
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
-        for cells in reader:
-            header = [column_name(cell) for cell in cells]
-            if wanted <= set(header) and (len(header) > 1 or delimiter == ","):
-                rows = [(reader.line_num, row) for row in reader if any(map(str.strip, row))]
-                columns = {
-                    name: [row[at].strip() if at < len(row) else "" for _, row in rows]
-                    for at, name in enumerate(header)
-                    if name
-                }
-                return Table(path, columns, [line for line, _ in rows], delimiter)
-            if reader.line_num >= _HEADER_SEARCH_LINES:
-                break
+    if data.startswith(_WORKBOOKS):
+        raise InputError(f"{path} is a spreadsheet's own file; save it as CSV")
+    try:
+        text = data.decode(json.detect_encoding(data), "surrogateescape").rstrip("\x1a\0")
+        wanted = {column_name(name) for name in required}
+        for delimiter in ";\t|,":
+            rows = _rows(text, delimiter)
+            for line, cells in rows:
+                header = [column_name(cell) for cell in cells]
+                if wanted <= set(header) and (len(header) > 1 or delimiter == ","):
+                    body = [(at, row) for at, row in rows if row != cells and row[0][:2] != "# "]
+                    return _table(path, header, body, delimiter)
+                if line >= _HEADER_SEARCH_LINES:
+                    break
+    except (csv.Error, UnicodeError) as error:
+        raise InputError(f"{path} is not a table ({error}); save it as UTF-8 CSV") from error
     raise InputError(f"{path} has no header row with {', '.join(required)}; add one")
+
+
+def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Rows that are not blank, each with its line number."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    for row in reader:
+        cells = list(map(str.strip, row))
+        if any(cells):
+            yield reader.line_num, cells
+
+
+def _table(
+    path: Path, header: list[str], body: list[tuple[int, list[str]]], delimiter: str
+) -> Table:
+    width = len(header)
+    for line, row in body:
+        if any(row[width:]):
+            raise InputError(
+                f"{path}, line {line}: {len(row)} cells under {width} headings; "
+                f"put quotes round any cell that holds {delimiter!r}, or add the heading"
+            )
+        row.extend([""] * (width - len(row)))
+    swallowed = max(body[-1][1], key=len) if body else ""
+    if "\n" in swallowed and swallowed.rpartition("\n")[2].count(delimiter) == width - 1 > 0:
+        raise InputError(f"{path}: a quote before {swallowed!r:.30} is never closed; remove it")
+    columns: dict[str, list[str]] = {}
+    repeated = set()
+    for at, name in enumerate(header):
+        cells = [row[at] for _, row in body]
+        if name and columns.setdefault(name, cells) != cells:
+            repeated.add(name)
+    return Table(path, columns, [line for line, _ in body], delimiter, frozenset(repeated))
 
 
 def _cell(value: object) -> object:
     if isinstance(value, str):
         return "'" + value if _FORMULA.match(value) else value
     if isinstance(value, float):
-        return "" if math.isnan(value) else f"{value:.15g}"
+        # 15 digits hide rounding noise, but the microseconds of a time since 1970 take more.
+        digits = f"{value:.15g}" if value < 1e9 else repr(float(value)).removesuffix(".0")
+        return "" if math.isnan(value) else digits
     return value
 
 

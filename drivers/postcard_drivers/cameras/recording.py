@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from postcard.camera.trigger import parse_every
 from postcard.capture import Capture, Driver, Unreadable
 from postcard.settings import Section
+from postcard_drivers.recordings.thinning import check_spacing
 
 
 class RecordingSettings(Section, frozen=True):
@@ -15,7 +15,7 @@ class RecordingSettings(Section, frozen=True):
 
     def __post_init__(self) -> None:
         if self.every:
-            parse_every(self.every)
+            check_spacing(self.every)
 
 
 def _read(settings: RecordingSettings) -> Iterator[Capture | Unreadable]:

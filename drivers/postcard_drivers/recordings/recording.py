@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING
 
 from postcard.capture import Capture, Unreadable
 
+if TYPE_CHECKING:  # the supervisor imports this with a driver's settings, and loads no numpy
+    import numpy as np
+    from numpy.typing import NDArray
+
 Frames = Iterator[Capture | Unreadable]
-Labels = Mapping[str, NDArray[np.float64]]
+Labels = Mapping[str, "NDArray[np.float64]"]
 
 
 @dataclass(frozen=True)
