@@ -1,23 +1,49 @@
 """What one frame shows: its textons, its filter responses, and whether it is any good."""
 
+import math
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import msgspec
 import numpy as np
-import PIL.Image
-import scipy.fft
 from numpy.typing import NDArray
 
+from postcard.errors import InputError
 from postcard.imaging import Pixels
-from postcard.science.texture.bank import WEBER_CONTRAST, mr8_bank
+from postcard.science.quality import Condition, assess
+from postcard.science.texture import textons as texton_kernels
+from postcard.science.texture.bank import RESPONSES
+from postcard.science.texture.planes import Values
+from postcard.science.texture.region import Cutout, Mask, Region, crop_of, cut_out, region_of
+from postcard.science.texture.sweep import Intensity, Samples, tiles
 from postcard.science.view import View
+
+LOG_FLOOR = 0.05
+"""Added before the logarithm, as a share of the mean, so that noise in the dark stays small."""
+LOG_GAIN = 4.0
+"""Gives the logarithm of typical ground a deviation of 1, which Weber's contrast presumes."""
+
+_LEAST_DEVIATION = 1e-30
+
+# Half-cosines (down, along). An odd count along the row is blind to the lens's vignetting.
+_SIGNATURE_WAVES = ((1, 1), (1, 3), (2, 1), (2, 3), (0, 5), (3, 1))
+SIGNATURE_LENGTH = len(_SIGNATURE_WAVES)
 
 
 class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """`quantiles` are the levels, from 0 to 1, at which each response is reported."""
+    """How pixels become responses, and at which levels from 0 to 1 these are reported.
+
+    Without `log_intensity` each frame is scaled to unit deviation, as in the paper, so a shadow
+    changes every response. With it, light is an offset, which the filters ignore.
+    """
 
     log_intensity: bool = False
     quantiles: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not all(0 <= level <= 1 for level in self.quantiles):
+            raise InputError(f"quantiles {list(self.quantiles)} must lie from 0 to 1")
 
 
 PAPER = Recipe()
@@ -26,60 +52,130 @@ DEFAULT = Recipe(log_intensity=True, quantiles=(0.1, 0.25, 0.5, 0.75, 0.9))
 
 @dataclass(frozen=True)
 class Measurement:
+    """`histogram` (k,) sums to 1. `quantiles` (8, q) are of the normalised responses.
+
+    `signature` (6,) is the layout of light and dark, of length 1, or 0 if the frame is blank.
+    Repeats of a view mostly lie within 0.15; of other pairs, fewer than one in 10,000 do.
+    """
+
     histogram: NDArray[np.float64]
     quantiles: NDArray[np.float64]
-    quality: float
     signature: NDArray[np.float64]
+    condition: Condition
 
-
-_SPECTRA = {}
-
-
-def _responses(grey, recipe, view, mask):
-    picture = PIL.Image.fromarray(np.nan_to_num(grey.astype(np.float32), posinf=0, neginf=0))
-    if view.max_side_px and max(grey.shape) > view.max_side_px:
-        size = [max(1, round(n * view.max_side_px / max(grey.shape))) for n in picture.size]
-        picture = picture.resize(size, PIL.Image.Resampling.BOX)
-    width, height = picture.size
-    left, top, right, bottom = view.roi
-    crop = np.s_[
-        int(top * height) : int(np.ceil(bottom * height)),
-        int(left * width) : int(np.ceil(right * width)),
-    ]
-    image = np.asarray(picture)[crop]
-    if recipe.log_intensity:
-        image = 4 * np.log(image.clip(0) + 0.05 * abs(image.mean()) + 1e-20)
-    image = (image - image.mean()) / (1 if recipe.log_intensity else image.std() or 1)
-    padded = np.pad(image, 24, "symmetric")
-    shape = tuple(scipy.fft.next_fast_len(n, True) for n in padded.shape)
-    if shape not in _SPECTRA:
-        _SPECTRA[shape] = scipy.fft.rfft2(mr8_bank().astype(np.float32), shape)
-    full = scipy.fft.irfft2(_SPECTRA[shape] * scipy.fft.rfft2(padded, shape), shape)
-    full = full[:, 48 : padded.shape[0], 48 : padded.shape[1]].reshape(38, -1)
-    responses = np.vstack([np.abs(full[:36]).reshape(6, 6, -1).max(axis=1), full[36:]]).T
-    length = np.linalg.norm(responses, axis=1, keepdims=True) + 1e-12
-    responses = responses * (np.log1p(length / WEBER_CONTRAST) / length)
-    if mask is not None:
-        usable = np.asarray(PIL.Image.fromarray(mask).resize(picture.size))[crop].ravel()
-        responses = responses[usable] if usable.any() else responses
-    return responses, image
-
-
-def sample_responses(grey: Pixels, recipe, view, count, seed, mask=None):
-    responses, _ = _responses(grey, recipe, view, mask)
-    return responses[np.random.default_rng(seed).integers(len(responses), size=count)]
+    @property
+    def quality(self) -> float:
+        """From 0 (useless) to 1."""
+        return self.condition.quality
 
 
 class Perceiver:
-    def __init__(self, recipe, textons, view, mask=None):
-        self._recipe, self._textons, self._view, self._mask = recipe, textons, view, mask
+    """Measures grey frames of any size and depth against (k, 8) textons.
+
+    `mask` covers the whole frame at any resolution; True is usable. Masked and NaN pixels have
+    no influence. A frame without a usable pixel is measured as a blank one.
+    """
+
+    def __init__(
+        self, recipe: Recipe, textons: NDArray[Any], view: View, mask: Mask | None = None
+    ) -> None:
+        self._recipe, self._view, self._mask = recipe, view, _checked_mask(mask, view)
+        self._table = texton_kernels.texton_table(np.asarray(textons))
+        self._regions: dict[tuple[int, ...], Region] = {}
 
     def measure(self, grey: Pixels) -> Measurement:
-        responses, image = _responses(grey, self._recipe, self._view, self._mask)
-        scores = responses @ self._textons.T - (self._textons**2).sum(axis=1) / 2
-        counts = np.bincount(scores.argmax(axis=1), minlength=len(self._textons))
-        quantiles = np.quantile(responses[::7], self._recipe.quantiles, axis=0).T
-        layout = np.asarray(PIL.Image.fromarray(image).resize((2, 2), PIL.Image.Resampling.BOX))
-        return Measurement(
-            counts / counts.sum(), quantiles, float(image.any()), layout.ravel().astype(float)
+        cutout = cut_out(grey, self._region(grey))
+        region, condition = cutout.region, assess(grey, cutout)
+        intensity = _intensity(cutout, self._recipe)
+        counts = np.zeros((4, len(self._table)), np.int32)
+        samples = Samples(region.points, cutout.image.shape[1]) if self._recipe.quantiles else None
+        for tile in tiles(intensity):
+            texton_kernels.count(tile.nearest(self._table), region.usable[tile.area], counts)
+            if samples:
+                samples.collect(tile)
+        totals = counts.sum(axis=0)
+        histogram = totals / totals.sum()
+        return Measurement(histogram, self._quantiles(samples), _signature(intensity), condition)
+
+    def texton_map(self, grey: Pixels) -> NDArray[np.int16]:
+        """The texton of each pixel of the view, at working resolution; −1 where it is unusable."""
+        cutout = cut_out(grey, self._region(grey))
+        labels = np.empty(cutout.image.shape, np.int16)
+        for tile in tiles(_intensity(cutout, self._recipe)):
+            part = labels[tile.area]
+            part[:] = tile.nearest(self._table)[: part.shape[0], : part.shape[1]]
+        labels[~cutout.region.usable] = -1
+        return labels
+
+    def _region(self, grey: Pixels) -> Region:
+        region = self._regions.get(_checked_shape(grey))
+        if region is None:
+            if len(self._regions) >= 4:  # a rover has a few cameras; a folder, any sizes at all
+                self._regions.clear()
+            region = self._regions[grey.shape] = region_of(grey.shape, self._view, self._mask)
+        return region
+
+    def _quantiles(self, samples: Samples | None) -> NDArray[np.float64]:
+        if samples is None:
+            return np.empty((RESPONSES, 0))
+        ordered = np.sort(samples.normalised())
+        ranks = [round(level * (ordered.shape[1] - 1)) for level in self._recipe.quantiles]
+        return ordered[:, ranks].astype(np.float64)
+
+
+def sample_responses(
+    grey: Pixels, recipe: Recipe, view: View, count: int, seed: int, mask: Mask | None = None
+) -> Values:
+    """(count, 8) normalised responses at usable pixels, drawn with replacement, for k-means."""
+    cutout = cut_out(grey, region_of(_checked_shape(grey), view, _checked_mask(mask, view)))
+    usable = cutout.region.usable
+    candidates = np.flatnonzero(usable) if cutout.region.masked else usable.size
+    samples = Samples(np.random.default_rng(seed).choice(candidates, count), usable.shape[1])
+    for tile in tiles(_intensity(cutout, recipe)):
+        samples.collect(tile)
+    return np.ascontiguousarray(samples.normalised().T)
+
+
+def _checked_shape(grey: Pixels) -> tuple[int, ...]:
+    if grey.ndim != 2 or not grey.size:
+        raise InputError(f"pixels of shape {grey.shape} are not a grey image; see imaging.grey")
+    return grey.shape
+
+
+def _checked_mask(mask: Mask | None, view: View) -> Mask | None:
+    if mask is None:
+        return None
+    if mask.ndim != 2 or not (mask.size and mask[crop_of(mask.shape, view)].any()):
+        raise InputError(
+            "the mask leaves nothing of the view; give a grey image that is white where usable"
         )
+    return mask
+
+
+def _intensity(cutout: Cutout, recipe: Recipe) -> Intensity:
+    """May overwrite the cutout's image."""
+    image = cutout.image
+    if cutout.deviation < _LEAST_DEVIATION:
+        return Intensity(image, cutout.mean, 0.0)
+    if not recipe.log_intensity:
+        return Intensity(image, cutout.mean, 1 / cutout.deviation)
+    mean = max(cutout.mean - cutout.black, cutout.deviation / 100)
+    image += np.float32(LOG_FLOOR * mean - cutout.black)
+    np.maximum(image, np.float32(LOG_FLOOR * mean), out=image)
+    return Intensity(np.log(image, out=image), math.log(mean), LOG_GAIN)
+
+
+def _signature(intensity: Intensity) -> NDArray[np.float64]:
+    rows = intensity.image[:: len(intensity.image) // 64 + 1] - np.float32(intensity.offset)
+    down, along = _signature_waves(*rows.shape)
+    layout = ((down @ rows) * along).sum(axis=1, dtype=np.float64) * intensity.gain
+    return layout / max(float(np.linalg.norm(layout)), 1e-3)
+
+
+@lru_cache(maxsize=4)
+def _signature_waves(height: int, width: int) -> tuple[Values, Values]:
+    down, along = (
+        (np.cos(np.pi * np.outer(counts, np.arange(size) + 0.5) / size) / size).astype(np.float32)
+        for counts, size in zip(np.transpose(_SIGNATURE_WAVES), (height, width), strict=True)
+    )
+    return down, along

@@ -4,6 +4,8 @@
 magnitude over six orientations), a Gaussian, and a Laplacian of Gaussian.
 """
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -17,6 +19,7 @@ WEBER_CONTRAST = 0.03
 """A response vector of length L is rescaled to length log(1 + L / WEBER_CONTRAST)."""
 
 
+@cache
 def mr8_bank() -> NDArray[np.float64]:
     """(38, 49, 49): edges and bars by scale, then orientation; then the two round filters.
 
