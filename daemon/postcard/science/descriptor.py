@@ -2,19 +2,20 @@
 
 from dataclasses import dataclass
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from postcard.imaging import Pixels
-from postcard.science.model import LEVELS_PER_UNIT, Model
-from postcard.science.perception import DEFAULT, Perceiver
+from postcard.science.model import LEVELS_PER_SCORE, LEVELS_PER_UNIT, Model, Projection
+from postcard.science.perception import Measurement, Perceiver, Recipe
 from postcard.science.request import Mask
 from postcard.science.view import View
 
 
 @dataclass(frozen=True)
 class Description:
-    """`descriptor` has a byte for each of the model's columns; `quality` is 0 to 1 in hundredths."""
+    """`descriptor` has a byte for each of the model's columns. `quality` is in hundredths."""
 
     descriptor: NDArray[np.int8]
     quality: float
@@ -24,11 +25,42 @@ class Describer:
     """Describes frames under one model, through its own view unless another is given."""
 
     def __init__(self, model: Model, view: View | None = None, mask: Mask | None = None) -> None:
-        self._model = model
-        self._perceiver = Perceiver(DEFAULT, model.textons.copy(), view or model.view, mask)
+        self._projection = model.projection
+        self._perceiver = Perceiver(
+            msgspec.convert(model.recipe, Recipe), model.textons, view or model.view, mask
+        )
 
     def describe(self, grey: Pixels) -> Description:
-        measurement = self._perceiver.measure(grey)
-        values = (np.sqrt(measurement.histogram) - self._model.centre) @ self._model.axes
-        levels = np.rint(values * LEVELS_PER_UNIT).clip(-127, 127).astype(np.int8)
-        return Description(levels, round(float(measurement.quality), 2))
+        return project(self._projection, self._perceiver.measure(grey))
+
+
+def features(measurement: Measurement, root_histogram: bool) -> NDArray[np.float64]:
+    """The histogram, then the quantiles. Square roots even out the noise of counts."""
+    histogram = np.sqrt(measurement.histogram) if root_histogram else measurement.histogram
+    return np.concatenate([histogram, measurement.quantiles.ravel()], dtype=np.float64)
+
+
+def project(projection: Projection, measurement: Measurement) -> Description:
+    embedding = (
+        features(measurement, projection.root_histogram) - projection.centre
+    ) @ projection.axes
+    kept = len(projection.texture_gains)
+    remainder = np.linalg.norm(embedding[kept:]) * projection.remainder_gain
+    squares = np.square(projection.support - embedding).sum(axis=1)
+    scores = [
+        head.offset + head.weights @ np.exp(-head.sharpness * squares) for head in projection.heads
+    ]
+    levels = np.concatenate(
+        [
+            embedding[:kept] * projection.texture_gains * LEVELS_PER_UNIT,
+            [remainder * LEVELS_PER_UNIT] if projection.remainder_gain else [],
+            np.multiply(scores, LEVELS_PER_SCORE),
+            measurement.signature[: projection.signature_size] * LEVELS_PER_UNIT,
+        ]
+    )
+    return Description(to_bytes(levels), round(float(measurement.quality), 2))
+
+
+def to_bytes(levels: NDArray[np.float64]) -> NDArray[np.int8]:
+    rounded: NDArray[np.float64] = np.rint(np.nan_to_num(levels))
+    return rounded.clip(-127, 127).astype(np.int8)

@@ -1,41 +1,107 @@
-"""Where each frame was taken, in metres, from whichever position columns are filled in."""
+"""Where each frame was taken, from whichever position columns are filled in."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.lapack import dtbtrs
 
 from postcard.science.attributes import Attributes
 from postcard.science.covariance import Floats
+from postcard.science.request import Mask
+
+_PARKED_STEP = 0.02
+_PAUSE_PER_BURST_GAP = 8
+_LONGEST_BURST = 40
+_FEWEST_PAUSES = 4
+_SHORTEST_ROUTE_STEPS = 60
 
 
 @dataclass(frozen=True)
 class Route:
-    """`along_m` is (frames,). `place_m` is (frames, 2) on a map, and otherwise (frames, 1)."""
+    """`along_m` (frames,) never falls. `place_m` is (frames, 2) on a map, else (frames, 1).
+
+    `parked` marks the frames taken at the same stop as the frame before.
+    """
 
     along_m: Floats
     place_m: Floats
+    parked: Mask
 
     @property
     def extent_m(self) -> float:
-        return float(np.linalg.norm(np.ptp(self.place_m, axis=0))) if len(self.along_m) else 0.0
+        return float(np.linalg.norm([np.ptp(axis) for axis in self.place_m.T])) or 1.0
+
+    @property
+    def spacing_m(self) -> float:
+        """The mean step between stops."""
+        return float(self.along_m[-1]) / max(int((~self.parked).sum()) - 1, 1) or 1.0
+
+    def trend(self, values: Floats, weights: Floats, length_m: float) -> Floats:
+        """Σⱼ kᵢⱼ wⱼ vⱼ / Σⱼ kᵢⱼ wⱼ with kᵢⱼ = exp(−|alongᵢ − alongⱼ| / length), in linear time."""
+        band = np.ones((2, len(values)), order="F")
+        band[1, :-1] = -np.exp(-np.diff(self.along_m) / length_m)
+        own = np.array([weights * values, weights]).T
+        behind, ahead = (dtbtrs(band, own, uplo="L", trans=way, diag="U")[0] for way in "NT")
+        total, weight = (behind + ahead - own).T
+        trend: Floats = total / (weight + 1e-6)
+        return trend
+
+
+def measured_route(attributes: Attributes, spacing_m: float) -> Route:
+    """Use the map and odometry. With neither, stops are taken to be `spacing_m` apart."""
+    place_m = np.column_stack([attributes.x_m, attributes.y_m])
+    on_map_m = np.hypot(np.diff(attributes.x_m), np.diff(attributes.y_m))
+    driven_m = np.diff(attributes.distance_m)
+    driven_m[driven_m < 0] = np.nan  # odometry was reset
+    mapped = _mostly_known(on_map_m)
+    if not mapped and not _mostly_known(driven_m):
+        parked = _bursts(np.diff(attributes.time_s))
+        steps_m = np.diff(attributes.frame) * np.where(parked, _PARKED_STEP, 1) * spacing_m
+    else:
+        moved_m = on_map_m if mapped else driven_m
+        parked = moved_m < _PARKED_STEP * _usual(moved_m)
+        steps_m = driven_m if _mostly_known(driven_m) else on_map_m
+        steps_m = np.where(np.isnan(steps_m), np.nanmedian(steps_m), steps_m)
+    along_m = np.r_[0, steps_m.cumsum()]
+    if mapped:
+        known = np.isfinite(place_m).all(axis=1)
+        axes = [np.interp(along_m, along_m[known], axis[known]) for axis in place_m.T]
+        place_m = np.where(known[:, None], place_m, np.column_stack(axes)) - place_m[known.argmax()]
+    return Route(along_m, place_m if mapped else along_m[:, None], np.r_[False, parked])
 
 
 def route(attributes: Attributes, spacing_m: float) -> Route:
-    """Use the map, else odometry, else take frames to be `spacing_m` apart."""
-    along_m = _filled(attributes.frame, attributes.distance_m)
-    east_m, north_m = (_filled(attributes.frame, at) for at in (attributes.x_m, attributes.y_m))
-    if east_m is None or north_m is None:
-        if along_m is None:
-            along_m = np.arange(len(attributes)) * spacing_m
-        return Route(along_m, along_m[:, None])
-    place_m = np.column_stack([east_m - east_m[0], north_m - north_m[0]])
-    if along_m is None:
-        along_m = np.r_[0, np.linalg.norm(np.diff(place_m, axis=0), axis=1).cumsum()]
-    return Route(along_m, place_m)
+    """The route in the metres of a model trained at `spacing_m`.
+
+    Real metres are kept, unless frames are so far apart that the model would call them all
+    unrelated, or the whole route so short that it would call them all alike.
+    """
+    real = measured_route(attributes, spacing_m)
+    stops = max(int((~real.parked).sum()) - 1, 1)
+    least = spacing_m / 2 * min(_SHORTEST_ROUTE_STEPS / stops, 1)
+    stretch = float(np.clip(real.spacing_m, least, 2 * spacing_m)) / real.spacing_m
+    return Route(real.along_m * stretch, real.place_m * stretch, real.parked)
 
 
-def _filled(frame: Floats, values: Floats) -> Floats | None:
-    known = np.isfinite(values)
-    if known.sum() < 2:
-        return None
-    return np.interp(frame, frame[known], values[known])
+def _mostly_known(steps: Floats) -> bool:
+    return bool(np.isfinite(steps).sum() * 2 >= len(steps) and (steps > 0).any())
+
+
+def _usual(steps: Floats) -> float:
+    """The mean step, undisturbed by a few jumps."""
+    moving = steps[steps > 0]
+    return float(np.minimum(moving, np.quantile(moving, 0.95)).mean())
+
+
+def _bursts(gaps_s: Floats) -> Mask:
+    """Which gaps lie inside a short run of frames between long pauses."""
+    known = np.sort(gaps_s[gaps_s >= 0])
+    if not len(known):
+        return np.zeros(len(gaps_s), bool)
+    # The gap in which a random moment falls, but not one of the few longest.
+    at = int(np.searchsorted(known.cumsum(), known.sum() / 2))
+    pause_s = known[max(min(at, len(known) - _FEWEST_PAUSES), 0)]
+    short = (gaps_s >= 0) & (gaps_s < pause_s / _PAUSE_PER_BURST_GAP)
+    run = np.cumsum(~short)
+    inside: Mask = short & (np.bincount(run)[run] <= _LONGEST_BURST)
+    return inside

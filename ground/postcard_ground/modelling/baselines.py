@@ -1,0 +1,81 @@
+"""Other ways to choose frames, for `evaluate` to set beside ours. Each returns rows."""
+
+import importlib
+import importlib.util
+import warnings
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from postcard.errors import require
+from postcard.science.covariance import Covariance, Floats, Indices
+
+PHASES = (np.arange(10) + 0.5) / 10
+_RELEVANCE = 0.5
+
+
+def periodic(frames: int, count: int, phase: float) -> Indices:
+    return ((np.arange(count) + phase) * frames / count).astype(np.int64)
+
+
+def interpolation_errors(values: Floats, count: int) -> Floats:
+    """For each phase, the mean absolute error of straight lines between periodic frames."""
+    labelled = np.flatnonzero(np.isfinite(values))
+    sent = (labelled[periodic(len(labelled), count, phase)] for phase in PHASES)
+    return np.array(
+        [np.abs(np.interp(labelled, rows, values[rows]) - values[labelled]).mean() for rows in sent]
+    )
+
+
+def maximum_entropy(covariance: Covariance, among: Indices, count: int) -> Indices:
+    """Each pick has the greatest variance given the picks before it."""
+    variance = (covariance.signal_variance() + covariance.noise)[among]
+    factor = np.zeros((count, len(among)))
+    picks = np.zeros(count, np.int64)
+    for step in range(count):
+        at = picks[step] = variance.argmax()
+        shared = covariance.signal(among[at : at + 1], among)[0] - factor[:, at] @ factor
+        factor[step] = shared / np.sqrt(variance[at])
+        variance -= factor[step] ** 2
+        variance[at] = -np.inf
+    return among[picks]
+
+
+def k_means(points: Floats, count: int) -> Indices:
+    """The frame nearest each cluster's centre."""
+    cluster = require("sklearn.cluster", "ground")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # fewer distinct frames than clusters is no fault here
+        centres = cluster.KMeans(count, n_init=1, random_state=0).fit(points).cluster_centers_
+    picks: list[int] = []
+    for distances in cdist(centres, points):
+        distances[picks] = np.inf
+        picks.append(int(distances.argmin()))
+    return np.array(picks)
+
+
+def diversity_per_byte(points: Floats, quality: Floats, size_bytes: Indices, count: int) -> Indices:
+    """Maximal marginal relevance: a frame's worth, less its likeness to the picks, per byte."""
+    width = 2 * points.var(axis=0).sum() or 1
+    likeness = np.zeros(len(points))
+    picks: list[int] = []
+    for _ in range(count):
+        worth = (_RELEVANCE * quality + (1 - _RELEVANCE) * (1 - likeness)) / size_bytes.clip(1)
+        worth[picks] = -np.inf
+        picks.append(int(worth.argmax()))
+        likeness = np.maximum(
+            likeness, np.exp(-np.square(points - points[picks[-1]]).sum(axis=1) / width)
+        )
+    return np.array(picks)
+
+
+def has_facility_location() -> bool:
+    return importlib.util.find_spec("apricot") is not None
+
+
+def facility_location(points: Floats, count: int) -> Indices:
+    """apricot's greedy facility location, in order of gain."""
+    selector = importlib.import_module("apricot").FacilityLocationSelection
+    return np.asarray(
+        selector(count, metric="euclidean", optimizer="naive").fit(points).ranking, np.int64
+    )
