@@ -52,9 +52,11 @@ def _seen(ledger: Ledger, command: int) -> bool:
 def _make_room(ledger: Ledger) -> None:
     """Forget the newest unfinished commands; the ground sends them again."""
     arriving = ledger.arriving
-    while len(arriving) >= _MOST_WAITING or sum(
-        sum(map(len, one.parts.values())) for one in arriving.values()
-    ) > _MOST_ARRIVING_BYTES:
+    while (
+        len(arriving) >= _MOST_WAITING
+        or sum(sum(map(len, one.parts.values())) for one in arriving.values())
+        > _MOST_ARRIVING_BYTES
+    ):
         del arriving[max(arriving)]
 
 

@@ -67,7 +67,7 @@ class _Capacity(Section, frozen=True, kw_only=True):
         )
 
     def __post_init__(self) -> None:
-        if self.duration == 0 or self.rate == 0:
+        if any(value is not None and value <= 0 for value in (self.duration, self.rate)):
             raise ValueError("a pass's `duration` and `rate` must be above zero")
 
 

@@ -12,6 +12,7 @@ from msgspec import field
 
 from postcard.bus.events import EventCode
 from postcard.bus.messages import OpenPass, PlanRequest
+from postcard.downlink.products import is_manifest
 from postcard.durable import write_durably
 from postcard.errors import InputError
 from postcard.link.contacts import Window
@@ -136,13 +137,13 @@ class Journal:
             slots.values(), key=lambda slot: slot[0], default=(0, Memory())
         )
         if present and len(slots) < len(self._paths):
-            self._recover(whole_slot=bool(slots))
+            self._recover(folder, whole_slot=bool(slots))
             for path in set(present) - set(slots):
                 report(EventCode.STATE_DAMAGED, f"{path} is damaged; the radio goes on without it")
                 self._keep_evidence(folder, path)
         self.save(both=True)
 
-    def _recover(self, whole_slot: bool) -> None:
+    def _recover(self, folder: StateFolder, whole_slot: bool) -> None:
         """Assume that whatever the lost slot could have allowed has happened."""
         memory = self.memory
         memory.files.next_number = fresh_number()
@@ -150,6 +151,9 @@ class Journal:
             memory.current.allowed_bytes = memory.current.window.budget_bytes
         if not whole_slot:
             memory.ledger.epoch = fresh_number() or 1
+            files = (*folder.outbox.iterdir(), *folder.acknowledged.iterdir())
+            numbers = (int(path.name[1:]) for path in files if is_manifest(path.name))
+            memory.next_pass = max(numbers, default=-1) + 1
 
     def _keep_evidence(self, folder: StateFolder, path: Path) -> None:
         # The slot stays in place: with no slot at all, the next start would look like the first.

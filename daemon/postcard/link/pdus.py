@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator
+from typing import TypeAlias
 
 from spacepackets.cfdp import (
     ChecksumType,
@@ -42,7 +43,7 @@ _NAK_OVERHEAD_BYTES = _HEADER_BYTES + 9
 _DATA_HEADER = struct.Struct(">BHBBIBI")
 _DATA_CLASS_2, _DATA_CLASS_1, _FIELD_WIDTHS = 0x30, 0x34, 0x03
 
-Directive = MetadataPdu | EofPdu | AckPdu | NakPdu | FinishedPdu
+Directive: TypeAlias = MetadataPdu | EofPdu | AckPdu | NakPdu | FinishedPdu
 
 
 def _config(number: int, acknowledged: bool = True) -> PduConfig:

@@ -41,7 +41,7 @@ class Wake:
 
 
 class Radio:
-    """With `real_time`, plans have deadlines and a window opens whether or not its plan has come."""
+    """With `real_time`, plans have deadlines, and a window does not wait for its plan."""
 
     def __init__(
         self,
@@ -70,13 +70,12 @@ class Radio:
 
     def health(self) -> RadioHealth:
         current, last = self._memory.current, self._memory.last
-        if is_open := bool(current and current.open):
-            assert current
+        if current and current.open:
             last = self._line.summarise(current)
         return RadioHealth(
             time_s=self.time_s,
             pass_number=last.pass_number if last else -1,
-            pass_open=is_open,
+            pass_open=bool(current and current.open),
             budget_bytes=last.budget_bytes if last else 0,
             sent_bytes=last.sent_bytes if last else 0,
             in_flight=self._sender.in_flight,
@@ -92,7 +91,8 @@ class Radio:
                     memory.unplanned.append(message)
             case messages.Plan():
                 current = memory.current
-                self._sender.admit(message.files, current.window.budget_bytes if current else 0)
+                latest = current.window if current else memory.last
+                self._sender.admit(message.files, latest.budget_bytes if latest else 0)
                 if current and current.number == message.pass_number:
                     current.request = None
                 self._journal.save()
@@ -124,13 +124,6 @@ class Radio:
         if self._memory.ledger.accepted:
             return Wake(wake.at_s, min(wake.after_s, REPEAT_S), wake.planning)
         return wake
-
-    def close(self) -> None:
-        """Stop in good order, so that the next start wastes nothing of an open pass."""
-        if current := self._memory.current:
-            current.allowed_bytes = current.sent_bytes
-        self._journal.save()
-        self._sender.close_file()
 
     def _read_uplink(self) -> None:
         heard = False
@@ -185,8 +178,8 @@ class Radio:
         while memory.unplanned:
             if self._is_next(request := memory.unplanned.pop(0)):
                 budget = min(request.budget_bytes, MAX_BUDGET_BYTES)
-                window = Window(now_s, math.inf, budget, self._settings.rate_bit_s, False)
-                self._prepare(window, request.plan, request.horizon)
+                endless = Window(now_s, math.inf, budget, self._settings.rate_bit_s, False)
+                self._prepare(endless, request.plan, request.horizon)
                 return now_s
         served = {window.start_s for window in memory.served}
         window = self._executor.schedule.next_window(now_s, served) if scheduled else None
@@ -219,6 +212,7 @@ class Radio:
         memory.time_s = now_s
         self._asking_since, self._ask_at = None, -math.inf
         self._journal.save(both=True)
+        self._publish(messages.StatusRequest())
         if waiting := sorted(path.name for path in self._folder.acknowledged.iterdir()):
             self._publish(Delivered(files=waiting))  # the bus may have dropped the first notice
 
@@ -305,6 +299,9 @@ class Radio:
         except OSError as error:
             self._report(EventCode.LINK_FAILED, f"cannot send: {error}")
         self._sender.end_pass()
+        self._recent.clear()
+        if not current.open:  # its window is still to come
+            del self._memory.served[-1:]
         self._memory.current, self._memory.last = None, self._line.summarise(current)
         self._journal.save()
         self._report(

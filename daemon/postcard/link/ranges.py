@@ -6,17 +6,16 @@ from operator import itemgetter
 Ranges = list[tuple[int, int]]
 
 
-def include(ranges: Ranges, start: int, end: int) -> None:
-    if start >= end:
-        return
-    if ranges and ranges[-1][1] == start:  # a file arriving in order
-        ranges[-1] = (ranges[-1][0], end)
-        return
+def include(ranges: Ranges, start: int, end: int) -> bool:
+    """Add [start, end). Returns whether any of it was new."""
     first = bisect_left(ranges, start, key=itemgetter(1))
     last = bisect_right(ranges, end, key=itemgetter(0))
+    if start >= end or (first < last and ranges[first][0] <= start and end <= ranges[first][1]):
+        return False
     if first < last:
         start, end = min(start, ranges[first][0]), max(end, ranges[last - 1][1])
     ranges[first:last] = [(start, end)]
+    return True
 
 
 def gaps(ranges: Ranges, end: int) -> Ranges:

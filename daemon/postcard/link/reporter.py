@@ -140,7 +140,7 @@ class Reporter:
         )
 
     def next_record(self, current: Pass, room_bytes: int, files_done: bool) -> Telemetry | None:
-        """What should go now, in so many bytes. Once the files are done, the reserve is no limit."""
+        """What should go now, in so many bytes. After the files, the reserve is no limit."""
         budget_bytes, ledger = current.window.budget_bytes, self._memory.ledger
         routine = self._routine_bytes - self.summary_bytes - current.telemetry_bytes
         spare = self._spare_bytes(budget_bytes)

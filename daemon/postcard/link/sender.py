@@ -30,7 +30,7 @@ SAFE_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,119}")
 
 _MOST_COPIES = 4
 _SILENT_PASSES = 8
-_MOST_ACKS = 1000
+_MOST_STRAY_ACKS = 16
 _SMALLEST_SEGMENT_BYTES = 32
 
 
@@ -108,7 +108,7 @@ class Sender:
         transfer = self._files.transfers.get(number)
         if isinstance(directive, FinishedPdu):
             acks = self._files.acks_due
-            if len(acks) < _MOST_ACKS and number not in acks:
+            if number not in acks and (transfer or len(acks) < _MOST_STRAY_ACKS):
                 acks.append(number)
             complete = directive.delivery_code == DeliveryCode.DATA_COMPLETE
             if transfer and complete and directive.condition_code == ConditionCode.NO_ERROR:
@@ -188,13 +188,13 @@ class Sender:
 
     def _file(self, number: int, offset: int) -> BinaryIO:
         if self._open is None or self._open[0] != number:
-            self.close_file()
+            self._close_file()
             path = self._folder.outbox / self._files.transfers[number].name
             self._open = number, path.open("rb")
         self._open[1].seek(offset)
         return self._open[1]
 
-    def close_file(self) -> None:
+    def _close_file(self) -> None:
         if self._open:
             self._open[1].close()
             self._open = None
@@ -232,7 +232,7 @@ class Sender:
 
     def end_pass(self) -> None:
         self._echoes.clear()
-        self.close_file()
+        self._close_file()
 
     def release(self) -> list[str]:
         """Move the files that the ground has out of the outbox, and name them."""

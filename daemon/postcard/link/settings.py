@@ -75,7 +75,7 @@ class LinkSettings(Section, frozen=True):
         for size in (self.packet_size, self.uplink_bytes):
             if not MIN_PACKET_BYTES <= size <= MAX_PACKET_BYTES:
                 raise ValueError(f"a packet size must be from {MIN_PACKET_BYTES} bytes to 65kB")
-        if self.rate == 0:
+        if self.rate is not None and self.rate <= 0:
             raise ValueError("`rate` must be above zero; leave it out for no limit")
         if self.contact_plan and (self.period or self.passes):
             raise ValueError("with `contact_plan`, put `period` and `passes` in that file")

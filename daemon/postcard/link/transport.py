@@ -128,21 +128,17 @@ class SpoolTransport:
 def take_frames(stream: bytearray, longest_bytes: int) -> list[bytes]:
     """Remove the whole packets, and any noise before them, from the start of a byte stream."""
     packets = []
-    unfinished: int | None = None
-    position = 0
-    while (marker := stream.find(SYNC_MARKER, position)) >= 0:
-        start = position = marker + len(SYNC_MARKER)
+    while (marker := stream.find(SYNC_MARKER)) >= 0:
+        del stream[:marker]
+        start = len(SYNC_MARKER)
         size = HEADER.size + 1 + int.from_bytes(stream[start + 4 : start + HEADER.size], "big")
-        if size > longest_bytes:
-            continue
-        if start + size > len(stream):
-            # Go on looking: a damaged length must not hold back the good packets behind it.
-            unfinished = marker if unfinished is None else unfinished
-        elif intact(packet := bytes(stream[start : start + size])):
+        if size <= longest_bytes and start + size > len(stream):
+            return packets
+        if size <= longest_bytes and intact(packet := bytes(stream[start : start + size])):
             packets.append(packet)
-            position, unfinished = start + size, None
-    tail = max(position, len(stream) - len(SYNC_MARKER) + 1)
-    del stream[: tail if unfinished is None else unfinished]
+            start += size
+        del stream[:start]
+    del stream[: 1 - len(SYNC_MARKER)]
     return packets
 
 

@@ -34,7 +34,6 @@ def serve(config: Config, node: Node) -> None:
             messages.Event,
             messages.Fix,
         )
-        node.publish(messages.StatusRequest())
         _loop(radio, node, transport, SystemClock(radio) if real_time else BusClock(radio))
 
 

@@ -121,8 +121,8 @@ def _number_new(db: sqlite3.Connection, packet_bytes: int) -> None:
         query = "SELECT ifnull(max(wire_id), 0) FROM commands WHERE state = 'sent' AND lane = ?"
         (after,) = db.execute(query, (lane,)).fetchone()
         db.execute(
-            "UPDATE commands SET state = 'sent', wire_id = ?, epoch = ?, after = ?, packet_bytes = ?"
-            " WHERE id = ?",
+            "UPDATE commands SET state = 'sent', wire_id = ?, epoch = ?, after = ?,"
+            " packet_bytes = ? WHERE id = ?",
             (counter << NONCE_BITS | secrets.randbits(NONCE_BITS), epoch, after, packet_bytes, row),
         )
 

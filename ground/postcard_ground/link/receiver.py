@@ -29,7 +29,7 @@ class Incoming(msgspec.Struct, array_like=True):
     def whole(self) -> bool:
         if self.finished or self.name is None or self.checksum is None:
             return False
-        return not gaps(self.received, self.size_bytes or 0)
+        return not gaps(self.received[:1], self.size_bytes or 0)
 
 
 _DECODER = msgspec.msgpack.Decoder(Incoming)
@@ -64,10 +64,7 @@ class Batch:
             number, acknowledged, offset, data = segment
             _check_size(offset + len(data))
             incoming = self._incoming(number, acknowledged, pass_number)
-            before = incoming.received[:]
-            if not incoming.finished:
-                include(incoming.received, offset, offset + len(data))
-            if incoming.received != before:
+            if not incoming.finished and include(incoming.received, offset, offset + len(data)):
                 self._segments.append((number, offset, data))
             return
         number, directive = pdus.parse_directive(pdu)
