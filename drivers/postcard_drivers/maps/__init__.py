@@ -1,0 +1,1 @@
+"""Elevation maps in GIS formats."""
