@@ -19,7 +19,7 @@ from postcard.science.model import Model
 from postcard.science.view import View
 from postcard.terminal import progress
 from postcard_drivers.parallel import parallel_map
-from postcard_drivers.recordings.recording import Labels
+from postcard_drivers.recordings.recording import Labels, no_readable_frame
 from postcard_drivers.recordings.source import open_source
 
 _this_thread = threading.local()
@@ -91,10 +91,7 @@ def describe(
         else:
             rows[frame] = result
     if not rows:
-        cause = f" ({skipped[0].name}: {skipped[0].cause})" if skipped else ""
-        raise InputError(
-            f"{source} has no readable frame{cause}; check the files or copy them again"
-        )
+        raise no_readable_frame(source, skipped)
     attributes = _attributes(rows, model)
     labels = {name: values[attributes.frame] for name, values in recording.labels.items()}
     return Described(attributes, [row.name for row in rows.values()], labels, skipped)

@@ -1,4 +1,4 @@
-"""ROS messages as images, poses and calibrations, whether from a bag or from a live topic."""
+"""ROS messages as images and positions, whether from a bag or from a live topic."""
 
 import functools
 import math
@@ -23,6 +23,7 @@ POSITION_TYPES = (
     "sensor_msgs/msg/NavSatFix",
 )
 """In order of preference."""
+KNOWN_TYPES = (*IMAGE_TYPES, *POSITION_TYPES, "sensor_msgs/msg/CameraInfo")
 
 _AS_ON_THE_BUS: dict[str, tuple[Encoding, int]] = {
     "mono8": ("mono8", 1),

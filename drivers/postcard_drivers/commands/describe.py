@@ -4,8 +4,13 @@ from pathlib import Path
 
 import click
 
-from postcard.terminal import PATH, json_option, model_option, show, topic_option, warn
-from postcard_drivers.commands.options import every_option, scheduler_option, workers_option
+from postcard.terminal import PATH, json_option, model_option, show, topic_option
+from postcard_drivers.commands.options import (
+    every_option,
+    report_skipped,
+    scheduler_option,
+    workers_option,
+)
 
 
 def _fractions(text: str) -> tuple[float, ...]:
@@ -69,9 +74,7 @@ def describe(
         scheduler=scheduler,
     )
     write_attributes(out, described.attributes, loaded, described.files)
-    for frame in described.skipped:
-        warn(f"skipped {frame.name}: {frame.cause}")
-    skipped = [{"file": frame.name, "cause": frame.cause} for frame in described.skipped]
+    skipped = report_skipped(described.skipped)
     count = len(described.files)
     show(
         {"frames": count, "skipped": skipped, "model": loaded.id, "out": str(out)},

@@ -1,10 +1,11 @@
 """What every reader returns."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from postcard.capture import Capture, Unreadable
+from postcard.errors import InputError
 
 if TYPE_CHECKING:  # the supervisor imports this with a driver's settings, and loads no numpy
     import numpy as np
@@ -27,3 +28,8 @@ class Recording:
 
     def __iter__(self) -> Frames:
         return self.read()
+
+
+def no_readable_frame(source: object, skipped: Sequence[Unreadable]) -> InputError:
+    cause = f" ({skipped[0].name}: {skipped[0].cause})" if skipped else ""
+    return InputError(f"{source} has no readable frame{cause}; check the files or copy them again")

@@ -4,16 +4,15 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from postcard.capture import Capture, Pose
+from postcard.capture import Pose, Unreadable
 from postcard.errors import InputError
-from postcard.imaging import decode
 from postcard_drivers.recordings import pds, video
 from postcard_drivers.recordings.bag import open_bag
 from postcard_drivers.recordings.bag_files import container
 from postcard_drivers.recordings.datasets import open_dataset
 from postcard_drivers.recordings.missions import parse_product_name
 from postcard_drivers.recordings.recording import Recording
-from postcard_drivers.recordings.stills import list_stills, natural_order, read_stills
+from postcard_drivers.recordings.stills import list_stills, natural_order, read_stills, verified
 from postcard_drivers.recordings.thinning import thin
 from postcard_drivers.recordings.traverse import Entry, open_traverse, read_entries
 
@@ -44,14 +43,12 @@ def _open(path: Path, topic: str | None) -> Recording:
 
 
 def _open_still(path: Path) -> Recording:
-    frame = next(read_stills([(path, path.name)]))
-    try:
-        if not isinstance(frame, Capture):
-            raise InputError(frame.cause)
-        decode(frame.image)
-    except InputError as error:
-        remedy = "" if ";" in str(error) else f"; give a whole file of {_KINDS}"
-        raise InputError(f"{path}: {error}{remedy}") from error
+    frame = verified(next(read_stills([(path, path.name)])))
+    if isinstance(frame, Unreadable):
+        remedy = (
+            "" if ";" in frame.cause else "; copy it again, or see docs/recordings.md for formats"
+        )
+        raise InputError(f"{path}: {frame.cause}{remedy}")
     return Recording(lambda: iter([frame]), 1)
 
 

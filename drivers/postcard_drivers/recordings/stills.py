@@ -18,7 +18,7 @@ from postcard.camera.odometry import Odometer
 from postcard.capture import Capture, Pose, Unreadable
 from postcard.cells import parse_time
 from postcard.errors import InputError
-from postcard.imaging import Image
+from postcard.imaging import Image, decode
 from postcard_drivers.recordings import pds
 from postcard_drivers.recordings.missions import MissionCapture, SiteChain, parse_product_name
 from postcard_drivers.recordings.recording import Frames
@@ -59,6 +59,16 @@ def read_file(path: Path, name: str) -> Capture | Unreadable:
         if isinstance(error.__cause__, ImportError):  # a missing extra is no fault of this frame
             raise
         return Unreadable(name, getattr(error, "strerror", None) or str(error))
+
+
+def verified(frame: Capture | Unreadable) -> Capture | Unreadable:
+    """The frame, if it decodes."""
+    try:
+        if isinstance(frame, Capture):
+            decode(frame.image)
+    except InputError as error:
+        return Unreadable(frame.name, str(error))
+    return frame
 
 
 def read_stills(files: Iterable[tuple[Path, str]]) -> Frames:

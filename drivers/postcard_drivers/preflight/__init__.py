@@ -1,0 +1,1 @@
+"""`postcard check`: trying a config against the real camera, disk and radio."""
