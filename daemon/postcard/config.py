@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from postcard.bus.address import Address
 from postcard.bus.messages import Name
 from postcard.camera.settings import CameraSettings
-from postcard.ladder import STANDARD, THUMBNAIL, Rung
+from postcard.ladder import LADDER, Rung
 from postcard.link.settings import LinkSettings
 from postcard.localisation.settings import LocaliserSettings
 from postcard.science.view import View
@@ -26,6 +26,7 @@ class PerceptionSettings(Section, frozen=True):
 class StoreSettings(Section, frozen=True):
     quota: Size = Size(4_000_000_000)
     free_floor: Size = Size(200_000_000)
+    batch_wait: Duration = Duration(0.02)
 
 
 class Limit(Section, frozen=True):
@@ -38,8 +39,8 @@ class Limit(Section, frozen=True):
 
 
 class SchedulerSettings(Section, frozen=True):
-    ladder: Annotated[tuple[Rung, ...], Meta(min_length=1, max_length=9)] = (STANDARD, THUMBNAIL)
-    min_frames: Annotated[int, Meta(ge=1)] = 1
+    ladder: Annotated[tuple[Rung, ...], Meta(min_length=1, max_length=9)] = LADDER
+    min_frames: Annotated[int, Meta(ge=1)] = 2
     attribute_share: Annotated[float, Meta(gt=0, le=1)] = 0.25
     limits: tuple[Limit, ...] = ()
     send_partners: bool = False

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import msgspec
 
 if TYPE_CHECKING:
-    from postcard.imaging import Pixels
+    from postcard.imaging import Image, Pixels
 
 Codec = Literal["jpeg", "webp", "avif", "jpeg2000", "png"]
 SUFFIXES: dict[Codec, str] = {
@@ -27,7 +27,7 @@ class Rung(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 STANDARD = Rung(1024, "jpeg", 75)
-THUMBNAIL = Rung(96, "jpeg", 50)
+LADDER = (STANDARD, Rung(256, "jpeg", 60), Rung(96, "jpeg", 50))
 
 
 def encode(pixels: "Pixels", rung: Rung = STANDARD) -> bytes:
@@ -47,3 +47,23 @@ def encode(pixels: "Pixels", rung: Rung = STANDARD) -> bytes:
     else:
         picture.save(file, rung.codec, quality=rung.quality, optimize=True)
     return file.getvalue()
+
+
+def original(image: "Image") -> tuple[str, bytes]:
+    """A suffix and a file that hold the frame exactly: its own file, if it came as one."""
+    import PIL.Image
+
+    from postcard.imaging import decode
+
+    pixels = decode(image)
+    if image.encoding == "file":
+        kind = str(PIL.Image.open(io.BytesIO(image.data)).format).lower()
+        portable = "pgm" if pixels.ndim == 2 else "ppm"
+        return {**SUFFIXES, "mpo": "jpg", "ppm": portable}.get(kind, kind), image.data
+    if image.encoding == "rgb16":  # Pillow has no mode for it
+        header = f"P6 {image.width} {image.height} 65535\n".encode()
+        return "ppm", header + pixels.astype(">u2").tobytes()
+    suffix = "tiff" if image.encoding == "mono32f" else "png"
+    file = io.BytesIO()
+    PIL.Image.fromarray(pixels).save(file, suffix)
+    return suffix, file.getvalue()

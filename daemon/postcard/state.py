@@ -31,13 +31,18 @@ class StateFolder:
         return self.root / "queue"
 
     @property
+    def staging(self) -> Path:
+        """A plan's files, until the plan is committed."""
+        return self.root / "staging"
+
+    @property
     def outbox(self) -> Path:
         """Planned files. The scheduler writes them and the radio sends them."""
         return self.root / "outbox"
 
     @property
     def acknowledged(self) -> Path:
-        """The radio moves a file here once the ground has it; the scheduler notes and removes it."""
+        """The radio moves a file here once the ground has it, for the scheduler to note."""
         return self.root / "acknowledged"
 
     @property
@@ -52,7 +57,7 @@ class StateFolder:
     def create(self) -> None:
         self.root.mkdir(mode=0o750, parents=True, exist_ok=True)
         folders = self.frames, self.models, self.queue, self.outbox, self.acknowledged, self.inbox
-        for folder in (*folders, self.damaged):
+        for folder in (*folders, self.staging, self.damaged):
             folder.mkdir(exist_ok=True)
 
     def set_aside(self, path: Path) -> Path:

@@ -114,7 +114,7 @@ class Node:
         self._outlet.send_multipart(wire.to_parts(message))
 
     def receive(self, timeout_s: float = math.inf, also: Sequence[int] = ()) -> Message | None:
-        """The next message; None at the time-out, or once a file descriptor in `also` is readable."""
+        """The next message; None at the time-out, or once a descriptor in `also` is readable."""
         give_up = time.monotonic() + timeout_s
         while True:
             self.beat()

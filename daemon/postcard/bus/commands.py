@@ -51,7 +51,7 @@ class Delete(_Command, frozen=True):
 
 
 class ChangeScheduler(_Command, frozen=True):
-    """Override keys of the config's `scheduler` section, in YAML. Empty text drops all overrides."""
+    """Override keys of the config's `scheduler` section, in YAML. Empty text restores them."""
 
     yaml: str
 

@@ -1,6 +1,6 @@
 """Every message on the bus. docs/bus.md gives the wire format for other languages."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, TypeVar
 
 import msgspec
 
@@ -8,6 +8,11 @@ from postcard.bus.commands import FrameNumber, SchedulerCommand
 from postcard.bus.events import EventCode
 from postcard.capture import Encoding, Pose
 
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Sizes = TypeVar("Sizes", int, "NDArray[np.int64]")
 Name = Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9_-]{1,48}\Z")]
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 Text = Annotated[str, msgspec.Meta(max_length=1000)]
@@ -17,7 +22,7 @@ FrameRuns = list[tuple[int, int]]
 
 
 class Message(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A field named `payload` travels as a binary part; one named by `addressed_by` ends the topic."""
+    """A `payload` field travels as a binary part; the `addressed_by` field ends the topic."""
 
     addressed_by: ClassVar[str | None] = None
 
@@ -198,9 +203,9 @@ class Overhead(msgspec.Struct, frozen=True):
     packet_bytes: Count
     segment_bytes: Annotated[int, msgspec.Meta(ge=1, le=2**32)]
 
-    def cost(self, name: str, size_bytes: int) -> int:
+    def cost(self, name: str, size_bytes: Sizes) -> Sizes:
         packets = -(-size_bytes // self.segment_bytes)
-        return self.file_bytes + len(name) + size_bytes + packets * self.packet_bytes
+        return size_bytes + packets * self.packet_bytes + (self.file_bytes + len(name))
 
 
 class PlanRequest(Message, frozen=True, kw_only=True):

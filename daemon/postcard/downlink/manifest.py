@@ -32,7 +32,7 @@ Runs = Annotated[list[tuple[FrameNumber, FrameNumber]], msgspec.Meta(max_length=
 
 @dataclass(frozen=True)
 class Note:
-    """Why a frame was sent. `stands_for` holds the longest runs of its `stands_for_count` frames."""
+    """Why a frame was sent. `stands_for` has the longest runs of `stands_for_count` frames."""
 
     frame: int
     source_name: str
@@ -75,10 +75,11 @@ class _Note(msgspec.Struct, array_like=True):
     stands_for: Runs
 
 
-def note_bytes(source_name: str, last_frame: int) -> int:
-    """The most that a note on this frame can add to a manifest."""
+def note_bytes(source_names: list[str], last_frame: int) -> NDArray[np.int64]:
+    """The most that a note on each of these frames can add to a manifest."""
     number = len(msgspec.msgpack.encode(last_frame + 1))
-    return 11 + len(_short(source_name).encode()) + 2 * number + NOTE_RUNS * (1 + 2 * number)
+    names = np.array([len(_short(name).encode()) for name in source_names], np.int64)
+    return names + (8 + 2 * number + NOTE_RUNS * (1 + 2 * number))
 
 
 def row_bytes(columns: int) -> int:

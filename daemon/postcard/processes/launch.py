@@ -1,0 +1,59 @@
+"""Starting processes so that none outlives its parent."""
+
+import ctypes
+import json
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
+
+from postcard.config import Config
+from postcard.settings import to_plain
+
+_PR_SET_PDEATHSIG = 1
+_ONE_THREAD = dict.fromkeys(
+    ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
+)
+
+
+def spawn(
+    name: str, config: Config, *, lock: int | None = None, log: IO[bytes] | None = None
+) -> subprocess.Popen[bytes]:
+    """Start a process by name. It reads the config from memory, as the file may have changed.
+
+    It has a session of its own, so that Ctrl-C reaches only the parent, which stops it in order.
+    """
+    with open(os.memfd_create("config"), "w+", encoding="ascii") as settings:  # noqa: PTH123
+        json.dump(to_plain(config), settings)
+        settings.seek(0)
+        return subprocess.Popen(
+            [sys.executable, "-m", "postcard.processes", name, str(os.getpid())],
+            stdin=settings,
+            stdout=log or sys.__stderr__,
+            stderr=log,
+            cwd="/",
+            env=os.environ | _ONE_THREAD,
+            pass_fds=() if lock is None else (lock,),
+            start_new_session=True,
+        )
+
+
+def die_with(parent: int) -> None:
+    """Have the kernel kill this process when its parent ends, however that happens."""
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+    if os.getppid() != parent:
+        sys.exit(1)
+
+
+@contextmanager
+def running(config: Config, log: IO[bytes] | None = None) -> Iterator[subprocess.Popen[bytes]]:
+    """A whole daemon, for as long as the block and the calling thread last."""
+    supervisor = spawn("supervisor", config, log=log)
+    try:
+        yield supervisor
+    finally:
+        supervisor.terminate()
+        supervisor.wait()

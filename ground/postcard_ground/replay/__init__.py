@@ -1,0 +1,1 @@
+"""A recording or the simulator through the real processes, to a ground folder."""
