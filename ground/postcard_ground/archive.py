@@ -8,6 +8,7 @@ import hashlib
 import sqlite3
 import threading
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -21,7 +22,9 @@ from postcard.errors import InputError
 from postcard.imaging import Image, decode
 from postcard.models.files import SHIPPED, load_model, model_from_bytes, model_to_bytes
 from postcard.science.model import Model
-from postcard_ground.merging import Survey, check_manifest, merge
+from postcard_ground.holdings import Received
+from postcard_ground.merging import Survey, check_manifest, describe_alike, merge
+from postcard_ground.report import write_report
 
 VERSION = 1
 DATABASE = "archive.db"
@@ -81,6 +84,10 @@ class Archive:
     def close(self) -> None:
         with self._lock:
             self._db.close()
+
+    def unchanging(self) -> AbstractContextManager[object]:
+        """Within this, other threads add nothing, so that several reads agree."""
+        return self._lock
 
     def add_model(self, model: Model) -> None:
         """Keep the ground's copy of a model that flies, which manifests name only by its id."""
@@ -145,8 +152,11 @@ class Archive:
     def survey(self) -> Survey:
         """All that the manifests say, under the model of the newest."""
         manifests = self.manifests()
-        model = self.model(manifests[-1].rows.model_id) if manifests else None
-        return merge(manifests, list(self.pictures()), model or load_model())
+        ids = [manifest.rows.model_id for manifest in manifests]
+        models = {model.id: model for model in map(self.model, set(ids)) if model}
+        newest = (models.get(ids[-1]) if ids else None) or load_model()
+        alike = {model.id for model in models.values() if describe_alike(model, newest)}
+        return merge(manifests, list(self.pictures()), newest, alike)
 
     def export(self) -> None:
         """Write attributes.csv and report.html, and restore any missing copy of a file."""
@@ -154,10 +164,10 @@ class Archive:
             for arrival in self.arrivals():
                 if arrival.path and not (self.folder / arrival.path).exists():
                     self._lay_out(arrival)
-        survey, pictures = self.survey(), self.pictures()
-        frames = survey.attributes.frame.tolist()
-        files = [pictures[frame].path if frame in pictures else "" for frame in frames]
-        write_attributes(self.folder / "attributes.csv", survey.attributes, survey.model, files)
+        snapshot = Received(self).snapshot()
+        model, attributes = snapshot.survey.model, snapshot.survey.attributes
+        write_attributes(self.folder / "attributes.csv", attributes, model, snapshot.files)
+        write_report(self)
 
     def _query(self, sql: str, *values: object) -> list[Any]:
         with self._lock:

@@ -1,15 +1,16 @@
 """Many passes' manifests into one row per frame."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from postcard.downlink.manifest import Manifest
 from postcard.errors import InputError
 from postcard.science.attributes import Attributes
-from postcard.science.model import Model
+from postcard.science.model import Model, encode_model
 
 MAX_FRAMES = 5_000_000
 _PLACE = ("time_s", "distance_m", "x_m", "y_m")
@@ -38,8 +39,19 @@ def check_manifest(manifest: Manifest) -> None:
         raise InputError("it has a row whose frame number is out of range")
 
 
-def merge(manifests: Sequence[Manifest], received: Sequence[int], model: Model) -> Survey:
-    """Later manifests overrule earlier ones. `received` frames get a row in any case."""
+def describe_alike(one: Model, other: Model) -> bool:
+    """Whether two models give a frame the same descriptor, as a retrained one and its parent do."""
+    bare = (replace(model, name="", spacing_m=1.0, contents=()) for model in (one, other))
+    return len(set(map(encode_model, bare))) == 1
+
+
+def merge(
+    manifests: Sequence[Manifest], received: Sequence[int], model: Model, alike: Collection[str]
+) -> Survey:
+    """Later manifests overrule earlier ones. `received` frames get a row in any case.
+
+    Descriptors are taken only from the models in `alike`, which describe frames as `model` does.
+    """
     stored = _frames_in([run for manifest in manifests for run in manifest.stored])
     rows = [manifest.rows.frame for manifest in manifests]
     frame = np.unique(np.concatenate([stored, np.array(received, np.int64), *rows]))
@@ -57,7 +69,7 @@ def merge(manifests: Sequence[Manifest], received: Sequence[int], model: Model) 
     for manifest in manifests:
         at = np.searchsorted(frame, manifest.rows.frame)
         listed[at] = True
-        _overlay(merged, at, manifest, cameras)
+        _overlay(merged, at, manifest, cameras, manifest.rows.model_id in alike)
     for name in _PLACE:
         values = getattr(merged, name)
         if (known := np.isfinite(values)).any():
@@ -67,14 +79,14 @@ def merge(manifests: Sequence[Manifest], received: Sequence[int], model: Model) 
 
 
 def _overlay(
-    merged: Attributes, at: NDArray[np.intp], manifest: Manifest, cameras: list[str]
+    merged: Attributes, at: NDArray[np.intp], manifest: Manifest, cameras: list[str], alike: bool
 ) -> None:
     rows = manifest.rows
     for name in (*_PLACE, "size_bytes"):
         getattr(merged, name)[at] = getattr(rows, name)
     numbers = np.array([cameras.index(name) for name in manifest.cameras] or [0])
     merged.camera[at] = numbers.take(rows.camera, mode="clip")
-    if (rows.model_id, rows.descriptor.shape[1]) == (merged.model_id, merged.descriptor.shape[1]):
+    if alike and rows.descriptor.shape[1] == merged.descriptor.shape[1]:
         described = np.isfinite(rows.descriptor).all(axis=1)
         merged.descriptor[at[described]] = rows.descriptor[described]
         merged.quality[at[described]] = rows.quality[described]

@@ -1,0 +1,1 @@
+"""The operators' page: its server, its data and its scripts."""

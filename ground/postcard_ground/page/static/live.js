@@ -1,0 +1,76 @@
+// The source of the live page: the station. embedded.js stands in its place in a report.
+import { parse } from "arrays";
+import { chooseDefaults, state, update } from "store";
+
+const POLL_MS = 1000;
+const SETTLE_MS = 400;
+const wanted = {};
+let revisions, settling;
+
+export const live = true;
+
+export function pictureUrl(row, side) {
+  const { frame, picture } = state.traverse;
+  return `pictures/${frame[row]}?side=${side}&version=${picture[row]}`;
+}
+
+export async function get(path, options) {
+  const response = await fetch(`api/${path}`, options).catch(() => {
+    throw new Error("The station does not answer.");
+  });
+  const text = await response.text();
+  if (!response.ok) throw new Error(text);
+  return parse(text);
+}
+
+export async function post(path, body = {}) {
+  const headers = { "Content-Type": "application/json" };
+  const answer = await get(path, { method: "POST", headers, body: JSON.stringify(body) });
+  await refresh();
+  return answer;
+}
+
+// Fetches a part unless it is up to date. An answer that was overtaken is dropped.
+async function load(part, revision, query = "") {
+  if (wanted[part] === revision) return;
+  wanted[part] = revision;
+  try {
+    const value = await get(part + query);
+    if (wanted[part] === revision) update({ [part]: value });
+  } catch (error) {
+    if (wanted[part] === revision) delete wanted[part];
+    throw error;
+  }
+}
+
+const fail = (error) => update({ fault: error.message });
+
+function loadForLabel(part) {
+  if (!state.label) return;
+  const revision = [revisions.traverse, revisions.labels, state.label].join();
+  load(part, revision, `?label=${encodeURIComponent(state.label)}`).catch(fail);
+}
+
+// The estimate comes first. What is slower waits for a pause in the labelling.
+export function followLabel() {
+  loadForLabel("estimate");
+  clearTimeout(settling);
+  settling = setTimeout(() => {
+    load("stand_ins", revisions.traverse).catch(fail);
+    loadForLabel("suggestion");
+  }, SETTLE_MS);
+}
+
+async function refresh() {
+  revisions = await get("revisions");
+  await Promise.all(["traverse", "labels", "downlink", "link", "learning"].map((part) => load(part, revisions[part])));
+  if (state.fault) update({ fault: null });
+  if (!state.traverse || !state.labels) return;
+  chooseDefaults();
+  followLabel();
+}
+
+export async function start() {
+  await refresh().catch(fail);
+  setTimeout(start, POLL_MS);
+}
