@@ -21,10 +21,10 @@ from postcard.science.route import measured_route
 from postcard.science.screening import poor
 from postcard.science.smoothing import fit_smoothing
 from postcard.science.view import View
-from postcard.tables import column_name
 from postcard.terminal import warn
 from postcard_drivers.recordings.recording import Recording
 from postcard_drivers.recordings.source import open_source
+from postcard_ground.labels import label_column
 from postcard_ground.modelling.evidence import Series, fit_content
 from postcard_ground.modelling.measuring import Measured, Sight, learn_textons, measure, pixels_of
 from postcard_ground.modelling.recipes import Recipe, recipe_named
@@ -155,12 +155,6 @@ def fit_model(
     return replace(model, contents=tuple(contents))
 
 
-def label_column(name: str) -> str:
-    """`sand`, `Label Sand` and `label_sand` all mean the column label_sand."""
-    name = column_name(name)
-    return name if name == "label" or name.startswith("label_") else f"label_{name}"
-
-
 def _label_columns(recordings: Sequence[Recording], asked: Sequence[str] | None) -> list[str]:
     """The first is the one that selection cares about most."""
     present = {
@@ -176,7 +170,7 @@ def _label_columns(recordings: Sequence[Recording], asked: Sequence[str] | None)
     for name in wanted:
         if name not in present:
             raise InputError(
-                f"no index.csv fills in {name}; the label columns are: {', '.join(present) or 'none'}"
+                f"no index.csv fills in {name}; choose from: {', '.join(present) or 'none'}"
             )
     if len(wanted) > MAX_LABEL_COLUMNS:
         raise InputError(
@@ -200,9 +194,7 @@ def _usable_labels(
         if len(given) >= FEWEST_LABELS and np.ptp(given) > 1e-18:
             usable[label] = values
         else:
-            warn(
-                f"not training on {label}: it needs {FEWEST_LABELS} good frames, not all of one value"
-            )
+            warn(f"not training on {label}: it needs {FEWEST_LABELS} good frames, and two values")
     return usable
 
 

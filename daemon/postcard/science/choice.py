@@ -25,7 +25,7 @@ _EVEN_NOISE = 0.1
 
 @dataclass(frozen=True)
 class Objective:
-    """The covariance of what the frames would show, and the nats that each holds of itself alone."""
+    """The covariance of what the frames would show, and the nats that each alone can tell."""
 
     covariance: Covariance
     own_nats: Floats

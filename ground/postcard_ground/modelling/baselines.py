@@ -9,9 +9,11 @@ from scipy.spatial.distance import cdist
 
 from postcard.errors import require
 from postcard.science.covariance import Covariance, Floats, Indices
+from postcard_ground.modelling.regression import spread_rows
 
 PHASES = (np.arange(10) + 0.5) / 10
 _RELEVANCE = 0.5
+_MAX_FACILITIES = 2000
 
 
 def periodic(frames: int, count: int, phase: float) -> Indices:
@@ -69,13 +71,24 @@ def diversity_per_byte(points: Floats, quality: Floats, size_bytes: Indices, cou
     return np.array(picks)
 
 
-def has_facility_location() -> bool:
-    return importlib.util.find_spec("apricot") is not None
-
-
 def facility_location(points: Floats, count: int) -> Indices:
-    """apricot's greedy facility location, in order of gain."""
+    """Greedily maximise each frame's likeness to its nearest pick, as apricot does."""
+    rows = spread_rows(np.arange(len(points)), max(_MAX_FACILITIES, count))
+    squares = cdist(points[rows], points[rows], "sqeuclidean")
+    nearest = np.full(len(rows), squares.max())
+    picks: list[int] = []
+    for _ in range(count):
+        remaining = np.minimum(squares, nearest).sum(axis=1)
+        remaining[picks] = np.inf
+        picks.append(int(remaining.argmin()))
+        nearest = np.minimum(nearest, squares[picks[-1]])
+    return rows[picks]
+
+
+def apricot_location(points: Floats, count: int) -> Indices | None:
+    """The same by apricot itself, where it is installed. It compiles for seconds at each call."""
+    if importlib.util.find_spec("apricot") is None or len(points) > _MAX_FACILITIES:
+        return None
     selector = importlib.import_module("apricot").FacilityLocationSelection
-    return np.asarray(
-        selector(count, metric="euclidean", optimizer="naive").fit(points).ranking, np.int64
-    )
+    ranking = selector(count, metric="euclidean", optimizer="naive").fit(points).ranking
+    return np.asarray(ranking, np.int64)
