@@ -73,9 +73,10 @@ class Pinhole:
 
 @dataclass(frozen=True)
 class Strip:
-    """A panorama with bearing 0 in its middle and elevation 0 at `horizon_row` (default: middle).
+    """A panorama with bearing 0 in its middle and elevation 0 `horizon_row` pixels from its top.
 
-    Rows are even steps of elevation, or of its tangent if `cylindrical`.
+    That too is by default the middle. Rows are even steps of elevation, or of its tangent if
+    `cylindrical`.
     """
 
     width: int
@@ -102,15 +103,15 @@ class Strip:
         return math.radians(self.span_deg) / self.width
 
     def _centre(self) -> Floats:
-        row = (self.height - 1) / 2 if self.horizon_row is None else self.horizon_row
-        return np.array([[(self.width - 1) / 2], [row]])
+        row = self.height / 2 if self.horizon_row is None else self.horizon_row
+        return np.array([[self.width / 2], [row]]) - 0.5
 
 
 @dataclass(frozen=True)
 class Shot:
     """The skyline in one picture: for each column the first row of ground, and a confidence.
 
-    The mast turned the camera `mast_deg` clockwise and then `mast_pitch_deg` up.
+    The mast turned the camera `mast_deg` clockwise, then pitched it up, then rolled it.
     """
 
     camera: Pinhole | Strip
@@ -118,10 +119,11 @@ class Shot:
     confidence: Floats
     mast_deg: float = 0.0
     mast_pitch_deg: float = 0.0
+    mast_roll_deg: float = 0.0
 
     @property
     def mount(self) -> Floats:
-        return rotation(self.mast_deg, self.mast_pitch_deg, 0.0)
+        return rotation(self.mast_deg, self.mast_pitch_deg, self.mast_roll_deg)
 
 
 def sight(shots: Sequence[Shot], attitude: Attitude) -> Sighting:

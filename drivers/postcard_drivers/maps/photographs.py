@@ -145,8 +145,7 @@ def _attitude(stored: Attitude, query: Query) -> Attitude:
 def _camera(pixels: Pixels, query: Query) -> Pinhole | Strip:
     height, width = pixels.shape[:2]
     if query.panorama is not None and query.focal_px is None:
-        row = None if query.horizon_row is None else query.horizon_row - 0.5
-        return Strip(width, height, query.panorama, row, query.cylindrical)
+        return Strip(width, height, query.panorama, query.horizon_row, query.cylindrical)
     if query.focal_px is None or query.panorama is not None:
         raise InputError("its lens is unclear; give either --focal-px F or --panorama 360")
     if query.centre_px and len(query.centre_px) != 2:

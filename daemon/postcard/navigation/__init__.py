@@ -1,0 +1,1 @@
+"""Skyline fixes on board: from panoramas on the bus to corrections of the route."""
