@@ -29,7 +29,8 @@ class _Loader(yaml.SafeLoader):
                 raise yaml.MarkedYAMLError(
                     None, None, f"{key.value} is given twice", key.start_mark
                 )
-            seen.add(str(key.value))
+            if isinstance(key, yaml.ScalarNode):
+                seen.add(key.value)
         return super().construct_mapping(node, deep)
 
 

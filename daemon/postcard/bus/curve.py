@@ -28,7 +28,6 @@ def _load(path: Path) -> tuple[bytes, bytes | None]:
 
 def secure_hub(socket: zmq.Socket[bytes], keys: Path) -> None:
     socket.curve_publickey, socket.curve_secretkey = _pair(keys / "hub.key_secret")
-    socket.zap_domain = b"postcard"
     socket.curve_server = True
 
 

@@ -30,7 +30,7 @@ class FramePublisher:
         self._window: deque[Frame | Dropped] = deque()
         self._window_bytes = 0
         self._overrun = 0
-        self._token = 0
+        self._token: int | None = None
         self._sent_at_probe = 0
         self._next_probe = time.monotonic() + _PROBE_S
         self.sequence = 0
@@ -69,9 +69,8 @@ class FramePublisher:
 
     def handle(self, message: Message | None) -> None:
         """Take in a receipt, and ask for one when the catalogue has been silent."""
-        if self._is_ours(message):
-            assert isinstance(message, Receipt)
-            self._acknowledge(message)
+        if receipt := self._ours(message):
+            self._acknowledge(receipt)
         if self._window and time.monotonic() >= self._next_probe:
             self._probe()
 
@@ -90,17 +89,19 @@ class FramePublisher:
             self.handle(self._node.receive(_PROBE_S))
         self._ask(last=True)
 
-    def _is_ours(self, message: Message | None) -> bool:
-        stream = (self._camera, self._boot)
-        return isinstance(message, Receipt) and (message.camera, message.boot) == stream
+    def _ours(self, message: Message | None) -> Receipt | None:
+        if not isinstance(message, Receipt):
+            return None
+        return message if (message.camera, message.boot) == (self._camera, self._boot) else None
 
     def _ask(self, last: bool) -> Receipt:
+        self._token = None
         while True:
             self._probe(last)
             while (message := self._node.receive(self._next_probe - time.monotonic())) is not None:
-                if self._is_ours(message) and getattr(message, "token", None) == self._token:
-                    assert isinstance(message, Receipt)
-                    return message
+                if (receipt := self._ours(message)) and receipt.token == self._token:
+                    self._token = None
+                    return receipt
 
     def _dropped(self, detail: str) -> Dropped:
         return Dropped(
@@ -124,8 +125,8 @@ class FramePublisher:
         self._node.publish(replace(entry, resend_from=self._window[0].sequence))
 
     def _probe(self, last: bool = False) -> None:
-        self._token = random_id()
-        self._sent_at_probe = self.sequence
+        if self._token is None:  # kept until answered, or a slow catalogue could never match it
+            self._token, self._sent_at_probe = random_id(), self.sequence
         self._next_probe = time.monotonic() + _PROBE_S
         probe = Probe(
             camera=self._camera,
@@ -144,9 +145,11 @@ class FramePublisher:
                 self._window_bytes -= len(entry.payload)
             self._next_probe = time.monotonic() + _PROBE_S
         # The bus keeps order, so what was sent before the probe and is still missing was lost.
-        if receipt.token == self._token and receipt.next_sequence < self._sent_at_probe:
-            for entry in self._window:
-                self._send(entry)
+        if receipt.token is not None and receipt.token == self._token:
+            self._token = None
+            if receipt.next_sequence < self._sent_at_probe:
+                for entry in self._window:
+                    self._send(entry)
         if self._overrun and not self.full:
             count, self._overrun = self._overrun, 0
             self._append(replace(self._dropped(""), reason="overrun", count=count))

@@ -41,7 +41,8 @@ def _lines(status: "Status") -> Iterator[str]:
     yield "healthy" if status.healthy else "NOT HEALTHY"
     yield from (f"  ! {problem}" for problem in status.problems)
     for process in status.processes:
-        yield f"{process.name:<20} {process.state:<11} pid {process.pid}, {process.restarts} restarts"
+        pid = process.pid or "-"
+        yield f"{process.name:<20} {process.state:<11} pid {pid}, {process.restarts} restarts"
     if store := status.catalogue:
         reasons = "".join(f", {count} {reason}" for reason, count in store.dropped.items())
         yield (

@@ -70,7 +70,8 @@ class Catalogue:
     def count(self, name: str, change: int) -> None:
         if change:
             self.db.execute(
-                "INSERT INTO counts VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET value = value + ?2",
+                "INSERT INTO counts VALUES (?1, ?2)"
+                " ON CONFLICT (name) DO UPDATE SET value = value + ?2",
                 (name, change),
             )
 

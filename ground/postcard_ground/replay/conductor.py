@@ -187,7 +187,8 @@ def _result(
     arrived = archive.frames_by_pass()
     if not arrived:
         raise InputError(
-            f"a pass of {format_size(passes.budget_bytes)} is too small for one frame; raise --budget"
+            f"a pass of {format_size(passes.budget_bytes)} is too small for one frame; "
+            "raise --budget and name another --out"
         )
     with Catalogue(StateFolder(config.state_dir)) as catalogue:
         drops = catalogue.drops()

@@ -78,7 +78,7 @@ def _check_budget(source: Path, recording: Recording, passes: Passes, rung: ladd
         if passes.budget_bytes < needed:
             raise InputError(
                 f"a pass of {format_size(passes.budget_bytes)} is too small for one frame of "
-                f"{source}, even as a thumbnail; give a --budget of at least {format_size(2 * needed)}"
+                f"{source}, even as a thumbnail; raise --budget to {format_size(2 * needed)}"
             )
         return
     raise InputError(f"{source} has no readable frame ({cause}); check the recording")

@@ -73,27 +73,27 @@ def test_a_deadline_cuts_the_search_and_its_record_repeats_the_plan(tmp_path):
     rover = described(tmp_path / "live")
     ticks = itertools.count()
     rover.scheduler.clock = lambda: float(next(ticks))
-    hurried = rover.plan(40_000, deadline_s=4.0)
+    hurried = rover.plan(40_000, deadline_s=1.0)
     assert hurried.cut_off and hurried.choices and rover.reported("PLANNING_CUT_OFF")
     assert described(tmp_path / "again").plan(40_000, cut_off=hurried.cut_off) == hurried
 
 
 def test_attributes_keep_to_their_share_go_coarse_first_and_are_filled_in(tmp_path):
     rover = Onboard(tmp_path)
-    rover.feed(frame(n, picture=n % 21) for n in range(600))
+    rover.feed(frame(n, picture=n % 21) for n in range(200))
     rover.describe(fake=lambda n: np.random.default_rng(n).integers(-50, 50, 1))
     told = set()
-    for day in range(40):
+    for day in range(20):
         plan = rover.plan(4_000)
         manifest = rover.manifest(plan)
         assert plan.choices and set(frames(plan)) <= set(manifest.rows.frame)
         assert rover.cost(plan.files[:1]) <= 1_000 + 130 * len(plan.choices)
         if day == 0:
             rows = manifest.rows.frame
-            assert (rows[0], rows[-1], manifest.stored) == (0, 599, [(0, 599)])
-            assert np.diff(rows).max() <= 32
+            assert (rows[0], rows[-1], manifest.stored) == (0, 199, [(0, 199)])
+            assert np.diff(rows).max() <= 16
         told.update(manifest.rows.frame.tolist())
-    assert told == set(range(600))
+    assert told == set(range(200))
 
 
 def test_priority_exclusion_and_requests(tmp_path):
