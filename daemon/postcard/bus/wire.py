@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any
 
 import msgspec
@@ -26,6 +27,8 @@ KINDS: dict[bytes, type[Message]] = {
     if isinstance(kind, type) and issubclass(kind, Message) and not kind.__subclasses__()
 }
 _PREFIXES = {kind: VERSION + b"/" + name + b"/" for name, kind in KINDS.items()}
+# A message may be given a Size, a Duration or a NumPy scalar for a number.
+_ENCODER = msgspec.json.Encoder(enc_hook=lambda n: int(n) if isinstance(n, Integral) else float(n))
 _DECODERS: dict[bytes, msgspec.json.Decoder[Any]] = {}
 
 
@@ -38,7 +41,7 @@ def to_parts(message: Message) -> list[bytes]:
     address = getattr(message, message.addressed_by) if message.addressed_by else None
     payload: bytes = getattr(message, "payload", b"")
     header = msgspec.structs.replace(message, payload=b"") if payload else message
-    parts = [topic(type(message), address), msgspec.json.encode(header)]
+    parts = [topic(type(message), address), _ENCODER.encode(header)]
     return [*parts, payload] if payload else parts
 
 
