@@ -1,9 +1,10 @@
 """The contact plan: when the ground listens, and how much each pass may carry."""
 
 import math
+import re
 from bisect import bisect_right
 from collections.abc import Container, Iterator
-from datetime import date, datetime, timezone
+from datetime import datetime, timezone
 from itertools import islice, pairwise
 from typing import Annotated, Any
 
@@ -19,17 +20,15 @@ _PATIENCE_S = 600.0
 
 def mission_time(start: object) -> float:
     """Seconds on the mission clock, from a date and time (UTC unless it says) or a duration."""
-    if isinstance(start, date):
-        start = start.isoformat() if isinstance(start, datetime) else f"{start}T00:00:00"
+    text = str(start).strip()
     try:
-        moment = msgspec.convert(start, datetime)
-    except msgspec.ValidationError:
-        try:
-            return parse_duration(str(start))
-        except InputError:
-            raise ValueError(
-                f"{start!r:.60} is not a time; write it like 2031-03-01T14:30:00Z, or like 90min"
-            ) from None
+        if not re.match(r"\d{4}-", text):
+            return parse_duration(text)
+        moment = datetime.fromisoformat(re.sub(r"(?i) ?(z|utc)$", "+00:00", text))
+    except ValueError:
+        raise ValueError(
+            f"{text[:60]!r} is not a time; write it like 2031-03-01T14:30:00Z, or like 90min"
+        ) from None
     return (moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)).timestamp()
 
 

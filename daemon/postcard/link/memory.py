@@ -34,7 +34,8 @@ def fresh_number() -> int:
 class Transfer(msgspec.Struct, array_like=True):
     """A file on its way. All before `progress` has been sent; `missing` must be sent again.
 
-    A `bulk` file is larger than the pass that it was planned for.
+    A `bulk` file is larger than the pass that it was planned for. `outage` says that a long
+    stretch is missing, which scattered loss does not explain.
     """
 
     name: str
@@ -48,6 +49,7 @@ class Transfer(msgspec.Struct, array_like=True):
     first_eof_pass: int | None = None
     last_eof_pass: int = 0
     repaired_s: float | None = None
+    outage: bool = False
 
 
 class Files(msgspec.Struct):
@@ -147,7 +149,7 @@ class Journal:
         """Assume that whatever the lost slot could have allowed has happened."""
         memory = self.memory
         memory.files.next_number = fresh_number()
-        if memory.current and memory.current.open:
+        if memory.current:
             memory.current.allowed_bytes = memory.current.window.budget_bytes
         if not whole_slot:
             memory.ledger.epoch = fresh_number() or 1

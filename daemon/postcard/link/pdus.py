@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import TypeAlias
 
 from spacepackets.cfdp import (
@@ -32,6 +33,7 @@ ROVER_ENTITY, GROUND_ENTITY = 1, 2
 TRANSACTIONS = 1 << 32
 METADATA_REQUEST = (0, 0)
 
+_ROVER, _GROUND = ByteFieldU8(ROVER_ENTITY), ByteFieldU8(GROUND_ENTITY)
 _SOURCE_NAME = "-"  # receivers take a PDU without a source name to carry no file
 _HEADER_BYTES = 10
 DATA_OVERHEAD_BYTES = _HEADER_BYTES + 4
@@ -48,9 +50,7 @@ Directive: TypeAlias = MetadataPdu | EofPdu | AckPdu | NakPdu | FinishedPdu
 
 def _config(number: int, acknowledged: bool = True) -> PduConfig:
     mode = TransmissionMode.ACKNOWLEDGED if acknowledged else TransmissionMode.UNACKNOWLEDGED
-    return PduConfig(
-        ByteFieldU8(ROVER_ENTITY), ByteFieldU8(GROUND_ENTITY), ByteFieldU32(number), mode
-    )
+    return PduConfig(_ROVER, _GROUND, ByteFieldU32(number), mode)
 
 
 def metadata(number: int, acknowledged: bool, name: str, size_bytes: int) -> bytes:
@@ -58,8 +58,15 @@ def metadata(number: int, acknowledged: bool, name: str, size_bytes: int) -> byt
     return bytes(MetadataPdu(_config(number, acknowledged), params).pack())
 
 
+@lru_cache(maxsize=8)
+def _data_header(number: int, acknowledged: bool, size_bytes: int) -> bytes:
+    """All full segments of a file share it."""
+    pdu = FileDataPdu(_config(number, acknowledged), FileDataParams(bytes(size_bytes), 0))
+    return bytes(pdu.pdu_header.pack())
+
+
 def file_data(number: int, acknowledged: bool, offset: int, data: bytes) -> bytes:
-    return bytes(FileDataPdu(_config(number, acknowledged), FileDataParams(data, offset)).pack())
+    return _data_header(number, acknowledged, len(data)) + offset.to_bytes(4, "big") + data
 
 
 def eof(number: int, acknowledged: bool, checksum: int, size_bytes: int) -> bytes:

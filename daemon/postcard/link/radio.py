@@ -95,7 +95,8 @@ class Radio:
                 self._sender.admit(message.files, latest.budget_bytes if latest else 0)
                 if current and current.number == message.pass_number:
                     current.request = None
-                self._journal.save()
+                if current:  # the new transaction numbers are then saved before the next packet
+                    current.allowed_bytes = current.sent_bytes
             case messages.Outcome():
                 self._executor.take_outcome(message)
             case messages.CatalogueHealth() | messages.Status() | messages.Event() | messages.Fix():
@@ -112,9 +113,11 @@ class Radio:
     def work(self, now_s: float, monotonic_s: float, scheduled: bool = True) -> Wake:
         """Do what is due. Without `scheduled`, the time is unknown and the contact plan waits."""
         self.time_s = now_s
-        self._read_uplink()
+        heard = self._read_uplink()
         self._executor.work(monotonic_s)
         self._release()
+        if heard:
+            self._journal.save()
         wake = Wake(self._begin_pass(scheduled)) if self._memory.current is None else Wake()
         if current := self._memory.current:
             wake = self._run_pass(current, monotonic_s)
@@ -125,7 +128,8 @@ class Radio:
             return Wake(wake.at_s, min(wake.after_s, REPEAT_S), wake.planning)
         return wake
 
-    def _read_uplink(self) -> None:
+    def _read_uplink(self) -> bool:
+        """Returns whether there was news about files."""
         heard = False
         for _ in range(_MOST_READS):
             try:
@@ -143,11 +147,9 @@ class Radio:
                     heard |= self._take(packet)
                 except Malformed as error:
                     self._report(EventCode.UPLINK_REJECTED, str(error))
-        if heard:
-            self._journal.save()
+        return heard
 
     def _take(self, packet: bytes) -> bool:
-        """Returns whether the packet was news about files."""
         apid, body = unpack_up(packet, self._key)
         if apid == Apid.COMMAND:
             receive_command(self._memory.ledger, body)
@@ -284,7 +286,6 @@ class Radio:
 
     def _open_pass(self, current: Pass) -> None:
         current.open = True
-        self._journal.save(both=True)
         self._line.wait_until(current.window.start_s)
         budget = current.window.budget_bytes
         self._report(EventCode.PASS_OPENED, f"pass {current.number} may carry {budget} bytes")

@@ -30,6 +30,7 @@ SAFE_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,119}")
 
 _MOST_COPIES = 4
 _SILENT_PASSES = 8
+_LONGEST_SCATTER = 4  # segments
 _MOST_STRAY_ACKS = 16
 _SMALLEST_SEGMENT_BYTES = 32
 
@@ -128,6 +129,8 @@ class Sender:
             include(transfer.missing, start, min(end, transfer.progress))
         if transfer.missing == [(0, transfer.size_bytes)]:
             transfer.checksum = None  # the checksum itself may be what the ground found wrong
+        longest = max((end - start for start, end in transfer.missing), default=0)
+        transfer.outage = longest > _LONGEST_SCATTER * self.overhead.segment_bytes
         transfer.eof_due = True
 
     def _drop(self, number: int, cause: str) -> None:
@@ -250,8 +253,8 @@ class Sender:
 
 
 def _copies(transfer: Transfer, pass_number: int) -> int:
-    """A piece that has failed twice is sent twice, and so on, so that the last few end soon."""
-    if transfer.first_eof_pass is None:
+    """A piece still missing after two passes is sent twice, and so on, to end the last few soon."""
+    if transfer.first_eof_pass is None or (transfer.outage and transfer.missing):
         return 1
     age = pass_number - transfer.first_eof_pass
     if age > _SILENT_PASSES and not (transfer.missing or transfer.metadata_due):
