@@ -12,6 +12,7 @@ import sys
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeVar, cast, overload
@@ -19,6 +20,8 @@ from typing import Any, TypeVar, cast, overload
 import numba
 import numpy as np
 from numba.core import caching, compiler, serialize
+from numba.core.extending import _Intrinsic
+from numba.core.runtime import rtsys
 from numba.misc.appdirs import user_cache_dir
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -59,7 +62,8 @@ class _SealedCache(caching.NullCache):  # type: ignore[misc]
         self._dispatcher = dispatcher
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        # numba would load its whole compiler here, and scipy with it. Machine code needs only this.
+        rtsys.initialize(context)
         for path in self._paths(signature, context):
             with suppress(OSError):
                 stored = path.read_bytes()
@@ -126,6 +130,13 @@ def _ingredients(value: Any, seen: set[int]) -> Iterator[object]:
         else:  # a kernel or an intrinsic, both of which wrap a function
             options = list(getattr(value, "targetoptions", {}).items())
             yield from _ingredients([options, getattr(value, "__wrapped__", None)], seen)
+            if isinstance(value, _Intrinsic):  # its types and operators are registered beside it
+                yield _source(inspect.getfile(value.__wrapped__))
+
+
+@cache
+def _source(file: str) -> bytes:
+    return hashlib.sha256(Path(file).read_bytes()).digest()
 
 
 def _globals_used(code: CodeType, scope: dict[str, Any]) -> Iterator[object]:

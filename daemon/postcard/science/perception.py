@@ -55,7 +55,7 @@ class Measurement:
     """`histogram` (k,) sums to 1. `quantiles` (8, q) are of the normalised responses.
 
     `signature` (6,) is the layout of light and dark, of length 1, or 0 if the frame is blank.
-    Repeats of a view mostly lie within 0.15; of other pairs, fewer than one in 10,000 do.
+    Repeats of a view lie close together; unrelated frames hardly ever within 0.15.
     """
 
     histogram: NDArray[np.float64]
@@ -166,10 +166,10 @@ def _intensity(cutout: Cutout, recipe: Recipe) -> Intensity:
 
 
 def _signature(intensity: Intensity) -> NDArray[np.float64]:
-    rows = intensity.image[:: len(intensity.image) // 64 + 1] - np.float32(intensity.offset)
+    rows = intensity.image[:: len(intensity.image) // 256 + 1]
     down, along = _signature_waves(*rows.shape)
     layout = ((down @ rows) * along).sum(axis=1, dtype=np.float64) * intensity.gain
-    return layout / max(float(np.linalg.norm(layout)), 1e-3)
+    return np.asarray(layout / max(math.hypot(*layout), 1e-3))
 
 
 @lru_cache(maxsize=4)

@@ -67,7 +67,7 @@ def _detail(cutout: Cutout, lit: float, step: float) -> tuple[float, float]:
     unit = 2 ** max(0, round(math.log2(cutout.region.side_px / _DETAIL_SIDE_PX)))
     if min(cutout.image.shape) < 2 * _LAGS_PX[-1] * unit + _PATCH_PX:  # too small to tell
         return 1.0, 1.0
-    finest, near, far = _roughness(cutout.image, cutout.region.usable, unit, lit).tolist()
+    finest, near, far = _roughness(cutout, unit, lit).tolist()
     if not sum(near) * sum(far) > 0:
         return 0.0, 0.0
     noise = max(_ROUNDING_NOISE_STEPS * step, min(*finest, _MOST_SENSOR_NOISE * lit))
@@ -98,12 +98,18 @@ def _least_gap(ordered: Values) -> float:
     return least
 
 
-@kernel
-def _roughness(image: Values, usable: Mask, unit: int, lit: float) -> NDArray[np.float64]:
+def _roughness(cutout: Cutout, unit: int, lit: float) -> NDArray[np.float64]:
     """(lags, directions): the RMS of image(p + lag) + image(p − lag) − 2 image(p), over √6.
 
-    White noise thus gives its own deviation. `lit` only keeps the squares in range.
+    White noise thus gives its own deviation.
     """
+    squares, pixels = _squared_bends(cutout.image, cutout.region.usable, unit, lit)
+    return np.asarray(lit * np.sqrt(squares.sum(axis=(2, 3), dtype=float) / (6 * max(pixels, 1))))
+
+
+@kernel
+def _squared_bends(image: Values, usable: Mask, unit: int, lit: float) -> tuple[Values, int]:
+    """Blocks of sums of squares, by lag and direction, in units of `lit`; and the pixels summed."""
     height, width = image.shape
     reach = _LAGS_PX[-1] * unit
     squares = np.zeros((len(_LAGS_PX), len(_DIRECTIONS), ROWS, LANES), np.float32)
@@ -121,7 +127,4 @@ def _roughness(image: Values, usable: Mask, unit: int, lit: float) -> NDArray[np
                         ahead, behind = load(image, (y + dy, x + dx)), load(image, (y - dy, x - dx))
                         bend = (ahead - centre + behind - centre) * (1 / lit)
                         store(squares, (i, j, 0, 0), load(squares, (i, j, 0, 0)) + bend * bend)
-    result = np.empty(squares.shape[:2])
-    for i, j in np.ndindex(result.shape):
-        result[i, j] = lit * math.sqrt(squares[i, j].sum() / (6 * max(pixels, 1)))
-    return result
+    return squares, pixels

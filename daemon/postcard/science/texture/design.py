@@ -63,10 +63,10 @@ class OrientedPair:
 
 @dataclass(frozen=True)
 class RoundPair:
-    """Round filter f is Σ outer(columns[k], rows[f, k])."""
+    """Round filter f is Σ outer(outer[f, k], shared[k])."""
 
-    columns: Floats
-    rows: Floats
+    shared: Floats
+    outer: Floats
 
 
 def _waves(frequencies: Floats, radius: int) -> Floats:

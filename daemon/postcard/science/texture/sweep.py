@@ -18,6 +18,8 @@ from postcard.science.texture.tile import MARGIN_PX, SIDE_STEP_PX, TileFilter
 TILE_PX = (128, 256)
 """The most rows and columns of a tile. Smaller ones spend more on margins, larger on cache."""
 
+_SAMPLES_PER_LINE = 256
+
 
 @dataclass(frozen=True)
 class Intensity:
@@ -30,7 +32,7 @@ class Intensity:
 
 @dataclass(frozen=True)
 class Tile:
-    """Responses before normalisation, which may overhang the image. The next tile overwrites them."""
+    """Raw responses, which may overhang the image. The next tile overwrites them."""
 
     top: int
     left: int
@@ -64,9 +66,6 @@ class Samples:
         return self._values.reshape(RESPONSES, -1)[:, : len(self._rows)]
 
 
-_SAMPLES_PER_LINE = 256
-
-
 def tiles(intensity: Intensity) -> Iterator[Tile]:
     """Equal tiles that cover the image, which is mirrored beyond its edges."""
     shape = intensity.image.shape
@@ -85,6 +84,7 @@ def tiles(intensity: Intensity) -> Iterator[Tile]:
 
 @lru_cache(maxsize=8)
 def _scratch(height: int, width: int, thread: int) -> tuple[TileFilter, textons.Integers]:
+    """Each thread has its own, so a Perceiver may be shared."""
     return TileFilter(height, width), Plane(Area(0, 0, height, width)).view()[0].view(np.int32)
 
 

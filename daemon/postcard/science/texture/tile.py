@@ -1,6 +1,6 @@
-"""The eight responses over one tile: a fixed list of kernel calls, on scratch that stays in cache."""
+"""The eight responses over one tile: a fixed list of kernel calls on a little scratch."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -17,7 +17,7 @@ SIDE_STEP_PX = 16
 
 _BORDER = 16
 
-Step = Callable[[], None]
+Step = partial[None]
 
 
 class TileFilter:
@@ -28,10 +28,10 @@ class TileFilter:
         window = Plane(responses.area.grown(MARGIN_PX, MARGIN_PX), border=1)
         self.window: Values = window.view()[0]
         self.responses = responses.view()
-        self._steps = list(_plan(window, self.responses, responses.area))
+        self.steps = list(_plan(window, self.responses, responses.area))
 
     def run(self) -> None:
-        for step in self._steps:
+        for step in self.steps:
             step()
 
 
@@ -51,15 +51,16 @@ def _plan(window: Plane, responses: Values, tile: Area) -> Iterator[Step]:
     sharp, gentle = design.doubling(), design.doubling(2)
     middle = Plane(tile.scaled(0.5, 0.5).grown(len(sharp), len(sharp)), 2 * ORIENTATIONS)
     coarse = Plane(middle.area.scaled(0.5, 0.5).grown(len(sharp), len(sharp)), 2 * ORIENTATIONS)
+    wide = Plane(Area(0, 0, middle.area.height, 2 * middle.area.in_blocks().width), ORIENTATIONS)
     yield from _orient(fine, tile, edge_and_bar(0), level=0)
     yield from _orient(quarter, coarse.area, coarse.view(), level=2)
-    yield from _double(coarse, middle.area, middle.view(), sharp)
-    yield from _double(middle, tile, edge_and_bar(2), gentle)
+    yield from _double(coarse, middle.area, middle.view(), sharp, wide)
+    yield from _double(middle, tile, edge_and_bar(2), gentle, wide)
     yield from _orient(half, middle.area, middle.view(), level=1)
-    yield from _double(middle, tile, edge_and_bar(1), sharp)
+    yield from _double(middle, tile, edge_and_bar(1), sharp, wide)
     rounds = Plane(middle.area, 2)
     yield from _round(half, rounds)
-    yield from _double(rounds, tile, responses[-2:], sharp)
+    yield from _double(rounds, tile, responses[-2:], sharp, wide)
 
 
 def _correlate(source: Plane, area: Area, target: Values, taps: Taps, row_step: int = 1) -> Step:
@@ -97,27 +98,29 @@ def _orient(source: Plane, area: Area, target: Values, level: int) -> Iterator[S
 
 def _round(source: Plane, target: Plane) -> Iterator[Step]:
     pair = design.round_pair()
-    along = Taps.of(pair.rows[0, :1])
-    terms = Plane(target.area.grown(*along.reach), len(pair.columns))
-    for column, term in zip(pair.columns, terms.view(), strict=True):
-        yield _correlate(source, terms.area, term, Taps.of(column[:, None]))
+    down = Taps.of(pair.outer[0, 0][:, None])
+    terms = Plane(target.area.grown(*down.reach), len(pair.shared))
+    for row, term in zip(pair.shared, terms.view(), strict=True):
+        yield _correlate(source, terms.area, term, Taps.of(row[None]))
 
     # One pass sums the terms: its taps reach from the first channel into the others.
-    first = terms.view(target.area, along.reach)[0]
-    channels = np.arange(len(pair.columns)) * terms.rows * terms.stride
-    offsets = np.add.outer(channels, np.outer(along.offsets[:, 1], [1, -1])).reshape(-1, 2)
-    for rows, response in zip(pair.rows, target.view(), strict=True):
-        weights = np.concatenate([Taps.of(row[None]).weights for row in rows]).astype(np.float32)
-        yield partial(stencils.correlate, first, response, offsets, weights)
+    first = terms.view(target.area, down.reach)[0]
+    channels = np.arange(len(pair.shared)) * terms.rows
+    offsets = np.add.outer(channels, np.outer(down.offsets[:, 0], [1, -1])) * terms.stride
+    for columns, response in zip(pair.outer, target.view(), strict=True):
+        weights = np.concatenate(
+            [Taps.of(each[None]).weights for each in columns], dtype=np.float32
+        )
+        yield partial(stencils.correlate, first, response, offsets.reshape(-1, 2), weights)
 
 
-def _double(source: Plane, area: Area, target: Values, taps: Floats) -> Iterator[Step]:
+def _double(source: Plane, area: Area, target: Values, taps: Floats, wide: Plane) -> Iterator[Step]:
     """Interpolate to twice the size. Each channel of `target` takes an equal group of source's."""
-    weights = tuple(taps.astype(np.float32))
-    needed = area.scaled(0.5, 0.5).grown(len(taps), 0)
-    groups = np.split(source.view(needed, (0, len(taps))), len(target))
-    wide = Plane(needed.in_blocks().scaled(1, 2), len(groups[0]))
-    rows = wide.view(area.scaled(0.5, 1), (len(taps), 0))
+    weights, radius, known = tuple(taps.astype(np.float32)), len(taps), area.scaled(0.5, 0.5)
+    needed = known.grown(radius, 0)
+    groups = np.split(source.view(needed, (0, radius)), len(target))
+    doubled = wide.view(Area(0, 0, needed.height, 2 * needed.in_blocks().width))
+    rows = wide.view(Area(radius, 0, known.height, area.width), (radius, 0))[: len(groups[0])]
     for group, channel in zip(groups, target, strict=True):
-        yield partial(stencils.widen, group, wide.view(), weights)
+        yield partial(stencils.widen, group, doubled, weights)
         yield partial(stencils.heighten, rows, channel[::2], channel[1::2], weights)
