@@ -24,7 +24,6 @@ from postcard.models.files import SHIPPED, load_model, model_from_bytes, model_t
 from postcard.science.model import Model
 from postcard_ground.holdings import Received
 from postcard_ground.merging import Survey, check_manifest, describe_alike, merge
-from postcard_ground.report import write_report
 
 VERSION = 1
 DATABASE = "archive.db"
@@ -160,6 +159,8 @@ class Archive:
 
     def export(self) -> None:
         """Write attributes.csv and report.html, and restore any missing copy of a file."""
+        from postcard_ground.report import write_report  # which brings in scipy
+
         with self._lock:
             for arrival in self.arrivals():
                 if arrival.path and not (self.folder / arrival.path).exists():

@@ -30,9 +30,10 @@ def label_column(name: str) -> str:
     name = column_name(name)
     if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
         raise InputError(f"give the label a name of 1 to {MAX_NAME_LENGTH} printable characters")
-    if name == "sd" or name.endswith(("_sd", "_low_90", "_high_90")):
-        raise InputError(f"{name} would clash with an estimate's own columns; change its ending")
-    return name if name == "label" or name.startswith("label_") else f"label_{name}"
+    column = name if name == "label" or name.startswith("label_") else f"label_{name}"
+    if column.endswith("_sd") or column_name(column) != column:
+        raise InputError(f"{name} would be misread as a column of estimate.csv; change its ending")
+    return column
 
 
 def parse_value(text: str) -> float | None:

@@ -29,7 +29,7 @@ class Recorded:
         count, skipped = len(described.files), described.skipped
         every = np.ones(count, bool)
         self._snapshot = Snapshot(
-            f"{model.id}.0",
+            "0",
             Survey(model, described.attributes, [], every, every),
             np.ones(count, np.int32),
             described.files,
@@ -77,7 +77,7 @@ class Recorded:
             labels = {given.label: given.by_row() for given in all_given if given.label in changes}
             self._snapshot = replace(
                 snapshot,
-                revision=f"{snapshot.survey.model.id}.{bench.book.revision()}",
+                revision=str(int(snapshot.revision) + 1),
                 labels={**snapshot.labels, **labels},
             )
             bench.book.forget(changes)

@@ -8,9 +8,12 @@ from typing import Any
 import msgspec
 from flask import Blueprint, Response, request
 
-from postcard.bus.commands import SchedulerCommand
+from postcard.bus.commands import ChangeScheduler, SchedulerCommand
+from postcard.config import SchedulerSettings
 from postcard.errors import InputError
-from postcard.link.telecommands import ChangeContacts, StartPass
+from postcard.link.contacts import parse_schedule
+from postcard.link.telecommands import ChangeContacts, Command, StartPass
+from postcard.settings import convert, parse_yaml
 from postcard.units import parse_size
 from postcard_ground import retraining
 from postcard_ground.page import parts
@@ -19,6 +22,7 @@ from postcard_ground.recorded import Recorded
 from postcard_ground.station import Station
 
 api = Blueprint("api", __name__, url_prefix="/api")
+_ANY_RATE_BIT_S = 1e12
 _START = secrets.token_hex(4)  # revisions count afresh when the station starts again
 
 
@@ -133,14 +137,22 @@ def save_labels() -> Response:
 
 @api.post("/commands")
 def command() -> Response:
+    return answer({"id": desk().station.command(_typed_command())})
+
+
+def _typed_command() -> Command:
+    """YAML is checked here, since the rover's refusal would take a pass to come back."""
     typed = body(dict[str, Any])
     if typed.get("type") == "StartPass":
-        queued = desk().station.command(StartPass(parse_size(typed.get("budget", ""))))
-    elif typed.get("type") == "ChangeContacts":
-        queued = desk().station.command(body(ChangeContacts))
-    else:
-        queued = desk().station.command(body(SchedulerCommand))  # type: ignore[arg-type]
-    return answer({"id": queued})
+        return StartPass(parse_size(typed.get("budget", "")))
+    if typed.get("type") == "ChangeContacts":
+        if (contacts := body(ChangeContacts)).yaml:
+            parse_schedule(contacts.yaml, "the contact plan", rate=_ANY_RATE_BIT_S, lead_s=0)
+        return contacts
+    order: Command = body(SchedulerCommand)  # type: ignore[arg-type]
+    if isinstance(order, ChangeScheduler):
+        convert(parse_yaml(order.yaml, "the settings"), SchedulerSettings, "the settings")
+    return order
 
 
 @api.post("/retrain")

@@ -2,9 +2,9 @@
 
 import hmac
 import ipaddress
+import re
 import socket
 from dataclasses import dataclass
-from urllib.parse import urlsplit
 
 from flask import Request, Response, abort, redirect
 from werkzeug import Response as AnyResponse
@@ -48,10 +48,10 @@ class Guard:
 
     def _is_ours(self, header: str) -> bool:
         """A name could be pointed here by anyone who owns it. An address cannot."""
-        try:
-            name = urlsplit(f"//{header}").hostname or ""
-        except ValueError:
+        parts = re.fullmatch(r"(?:([\w.-]+)|\[([0-9a-f:.]+)\])(?::\d+)?", header)
+        if not parts:
             return False
+        name = parts[1] or parts[2]
         if is_loopback(name) or name in map(str.lower, self.names):
             return True
         own = self.host.lower(), socket.gethostname().lower()

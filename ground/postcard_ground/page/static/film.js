@@ -1,23 +1,32 @@
 // The pictures above the strip, each tied by a line to where it was taken.
-import { thinned } from "arrays";
 import { fill, h } from "dom";
-import { pictureUrl } from "source";
+import { picture } from "picture";
 import { aligned, labelValue, rowOf, shownRange, shownRows, state, update, watch } from "store";
 
 const SLOT_PX = 84;
 const LEADER_PX = 18;
+
+// One picture for each slot that has any along its stretch of the route: the nearest to its middle.
+function onePerSlot(rows, place, keep) {
+  const miss = (row) => (row === keep ? -1 : Math.abs((place(row) % SLOT_PX) - SLOT_PX / 2));
+  const best = new Map();
+  for (const row of rows) {
+    const slot = Math.floor(place(row) / SLOT_PX);
+    if (!best.has(slot) || miss(row) < miss(best.get(slot))) best.set(slot, row);
+  }
+  return [...best.values()];
+}
 
 // As many pictures as fit, as near their places as they can be without overlapping.
 function arrange(width, keep) {
   const { along, pictured } = state.traverse;
   const [low, high] = shownRange();
   const [first, end] = shownRows();
+  const share = (row) => (along[row] - low) / (high - low);
+  const slots = Math.floor(width / SLOT_PX);
   const shown = pictured.filter((row) => row >= first && row < end);
-  const rows = thinned(shown, Math.floor(width / SLOT_PX));
-  if (rows.length && shown.includes(keep) && !rows.includes(keep)) {
-    rows[Math.max(rows.findIndex((row) => row > keep), 0)] = keep;
-  }
-  const places = rows.map((row) => ({ row, at: (width * (along[row] - low)) / (high - low) }));
+  const rows = shown.length > slots ? onePerSlot(shown, (row) => share(row) * slots * SLOT_PX, keep) : shown;
+  const places = rows.map((row) => ({ row, at: width * share(row) }));
   places.forEach((place, index) => {
     place.middle = Math.max(place.at, (places[index - 1]?.middle ?? -SLOT_PX / 2) + SLOT_PX);
   });
@@ -37,7 +46,7 @@ function thumbnail({ row, middle }, chosen) {
   return h(
     `button.thumbnail${row === chosen ? ".chosen" : ""}`,
     { style: { left: `${middle - SLOT_PX / 2}px` }, onclick: () => update({ frame }) },
-    h("img", { src: pictureUrl(row, 160), alt: `Frame ${frame}` }),
+    picture(row, 160),
     h("span", {}, frame, labelled && h("i.dot", { title: "labelled" })),
   );
 }

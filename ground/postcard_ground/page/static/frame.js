@@ -2,8 +2,8 @@
 import { badge, button, empty, facts, fill, h, note, panel } from "dom";
 import { bytes, known, labelName, metres, number, time } from "format";
 import { reasonFor } from "picks";
+import { picture, stretchToggle } from "picture";
 import { requestButton } from "request";
-import { pictureUrl } from "source";
 import { aligned, labelValue, rowOf, state, update, watch } from "store";
 
 export function step(by) {
@@ -11,13 +11,13 @@ export function step(by) {
   if (frame !== undefined) update({ frame });
 }
 
-function picture(row) {
+function figure(row) {
   const { frame, picture: version, pictured } = state.traverse;
-  if (version[row]) return h("figure", {}, h("img", { src: pictureUrl(row, 1024), alt: `Frame ${frame[row]}` }));
+  if (version[row]) return h("figure", {}, picture(row, 1024));
   const other = aligned("stand_ins")?.rows[row] ?? -1;
   if (other < 0) return h("figure", {}, !pictured.length && empty("No picture yet", "The first will come with a pass."));
   return h("figure.stand-in", {},
-    h("img", { src: pictureUrl(other, 1024), alt: `Frame ${frame[other]}` }),
+    picture(other, 1024),
     h("figcaption", {}, `Not sent. This is frame ${frame[other]}, which best stands for it.`));
 }
 
@@ -59,9 +59,9 @@ export function framePanel() {
     if (row < 0) return;
     const { picture: version, on_board, recording } = state.traverse;
     fill(status, !recording && (version[row] ? badge("received", "good") : badge(on_board[row] ? "on board" : "no longer on board")));
-    fill(body, picture(row), details(row));
+    fill(body, figure(row), details(row));
   });
   const back = button("←", () => step(-1), { "aria-label": "Previous frame" });
   const forward = button("→", () => step(1), { "aria-label": "Next frame" });
-  return panel("Frame", h(".row", {}, status, back, entry, forward), body);
+  return panel("Frame", h(".row", {}, stretchToggle(), status, back, entry, forward), body);
 }

@@ -2,6 +2,7 @@
 import { lowerBound } from "arrays";
 import { button, empty, fill, h, meter, note, panel, tell } from "dom";
 import { count, labelName } from "format";
+import { picture, stretchToggle } from "picture";
 import { requestButton, suggestionPanel } from "request";
 import { pictureUrl, post } from "source";
 import { labelValue, rowOf, state, update, watch } from "store";
@@ -87,10 +88,10 @@ function fieldList() {
       for (const name of names) fields.set(name, kept.get(name) ?? field(name));
       fill(list, [...fields.values()].map(({ element }) => element));
     }
-    const { picture, pictured } = state.traverse;
+    const { picture: version, pictured } = state.traverse;
     for (const { name, frames, built_in } of state.labels) {
       const control = fields.get(name);
-      control.input.disabled = !picture[rowOf(state.frame)];
+      control.input.disabled = !version[rowOf(state.frame)];
       control.element.classList.toggle("chosen", name === state.label);
       control.remove.style.visibility = frames.length || built_in ? "hidden" : "";
       fill(control.tally, `${count(frames.length)} of ${count(pictured.length)}`, meter(frames.length, pictured.length));
@@ -125,15 +126,14 @@ function picturePanel() {
   const [title, figure] = [h("span"), h("figure.large")];
   watch(figure, ["frame", "traverse", "link"], () => {
     const row = rowOf(state.frame);
-    const { picture, pictured } = state.traverse;
+    const { picture: version, pictured } = state.traverse;
     fill(title, `Frame ${state.frame}`);
-    const url = picture[row] > 0 && pictureUrl(row, 1024);
-    if (url && figure.firstChild?.getAttribute("src") === url) return;
-    fill(figure, url ? h("img", { src: url, alt: `Frame ${state.frame}` }) : h("div", {},
+    if (version[row] && figure.firstChild?.getAttribute("src") === pictureUrl(row, 1024)) return;
+    fill(figure, version[row] ? picture(row, 1024) : h("div", {},
       empty("This frame was not sent", "Only pictures that have arrived can be labelled."),
       h(".row.centred", {}, requestButton(state.frame), pictured.length > 0 && button("Next picture", () => update({ frame: neighbour(1) })))));
   });
-  return panel(title, null, figure);
+  return panel(title, stretchToggle(), figure);
 }
 
 export function labellingView() {

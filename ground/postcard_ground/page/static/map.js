@@ -18,7 +18,7 @@ function traces(origin) {
   const rows = spread(first, end, MOST_MARKERS);
   const mean = aligned("estimate")?.mean;
   const shade = mean
-    ? { size: 7, color: rows.map((row) => mean[row]), colorscale: [[0, "#cfe0ee"], [1, "#0b3560"]], colorbar: { thickness: 8, outlinewidth: 0, len: 0.8, nticks: 5 } }
+    ? { size: 7, color: rows.map((row) => mean[row]), colorscale: [[0, "#e3c88f"], [0.5, "#5f9bb8"], [1, "#0b3560"]], colorbar: { thickness: 8, outlinewidth: 0, len: 0.8, nticks: 5 } }
     : { size: 4, color: colour("soft") };
   const pictures = pictured.length < frame.length ? thinned(pictured.filter((row) => row >= first && row < end), MOST_MARKERS / 4) : [];
   return [

@@ -1,7 +1,8 @@
 // The frames that the rover chose, pass by pass, each with its reason.
 import { badge, button, empty, fill, h, panel } from "dom";
 import { bytes, plural, runs } from "format";
-import { live, pictureUrl } from "source";
+import { picture } from "picture";
+import { live } from "source";
 import { rowOf, state, update, watch } from "store";
 
 const PASSES_AT_ONCE = 8;
@@ -28,9 +29,9 @@ function card(pick) {
     if (live) location.hash = "traverse";
     scrollTo(0, 0);
   }
-  const picture = state.traverse.picture[row] > 0 && h("img", { src: pictureUrl(row, 320), alt: `Frame ${pick.frame}`, loading: live ? "lazy" : "eager" });
+  const image = state.traverse.picture[row] > 0 && picture(row, 320, { loading: live ? "lazy" : "eager" });
   return h("figure.card", {},
-    h("button", { onclick }, picture || "on its way"),
+    h("button", { onclick }, image || "on its way"),
     h("figcaption", {},
       h(".row", {}, h("strong", {}, `Frame ${pick.frame}`), pick.arrived === null ? badge("in transfer", "wait") : h("span.note", {}, bytes(pick.size_bytes))),
       h("p", {}, reasonFor(pick)),
