@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from postcard.errors import InputError
 from postcard_sim.drive import Drive, Stream
@@ -13,6 +14,7 @@ from postcard_sim.splines import Noise, Singles
 EARTH_RADIUS_M = 6_371_000.0
 MAX_CELLS = 64_000_000
 _VERSION = 1
+_HIGHEST_M = 30_000
 _CELLS, _CELL_M = 401, 30.0
 _RELIEF_M = {"plain": 70.0, "mountains": 600.0}
 
@@ -34,12 +36,16 @@ class RoverMap:
         shape = self.heights_m.shape
         if len(shape) != 2 or min(shape) < 4 or self.heights_m.size > MAX_CELLS:
             raise InputError(f"heights_m has shape {shape}; give 4×4 to {MAX_CELLS:,} cells")
-        if not np.isfinite(self.heights_m).any():
+        if self.voids().all():
             raise InputError("heights_m is all voids; give a map with heights")
         if not (0 < self.cell_m < np.inf and self.planet_radius_m > 0):
             raise InputError("cell_m and planet_radius_m must be positive numbers of metres")
         if not (0 <= self.start_row < shape[0] and 0 <= self.start_column < shape[1]):
             raise InputError(f"the start is off the map; give a row and column within {shape}")
+
+    def voids(self) -> NDArray[np.bool_]:
+        """NaN, and the codes such as −32768 and −9999 by which map files mark missing heights."""
+        return ~(np.abs(self.heights_m) < _HIGHEST_M) | (self.heights_m == -9999)
 
 
 def rover_map(drive: Drive) -> RoverMap:

@@ -34,7 +34,9 @@ def _spline(lattice: Singles, row: Floats, column: Floats) -> Floats:
         top, left = math.floor(row[n]), math.floor(column[n])
         down = _weights(row[n] - top)
         a, b, c, d = _weights(column[n] - left)
-        i, j0 = (top - 1) % rows, (left - 1) % columns
+        # Faster than the integer remainder; the half keeps rounding away from whole periods.
+        i = top - 1 - rows * math.floor((top - 0.5) / rows)
+        j0 = left - 1 - columns * math.floor((left - 0.5) / columns)
         j1 = j0 + 1 if j0 + 1 < columns else 0
         j2 = j1 + 1 if j1 + 1 < columns else 0
         j3 = j2 + 1 if j2 + 1 < columns else 0

@@ -33,7 +33,7 @@ class World:
 
     def __init__(self, drive: Drive, chart: RoverMap) -> None:
         self.drive, self.chart = drive, chart
-        heights_m, voids = chart.heights_m, ~np.isfinite(chart.heights_m)
+        heights_m, voids = chart.heights_m, chart.voids()
         if voids.any():
             nearest = ndimage.distance_transform_edt(voids, None, False, return_indices=True)
             heights_m = heights_m[tuple(nearest)]
