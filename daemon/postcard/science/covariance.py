@@ -1,14 +1,22 @@
 """A Gaussian process covariance kept as its recipe, so that no n×n matrix need exist."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
+Frames = Indices | slice
+
+_CACHED_ENTRIES = 1 << 15
+_BAND_ROWS = 128
+# Smaller values lead to subnormal numbers, which slow a processor a hundredfold.
+_LEAST_EXPONENT = -70.0
+# Within this many length scales of the centre, |a|² + |b|² − 2ab loses less than 1e-13.
+_NARROW = 16.0
 
 
 @dataclass(frozen=True)
@@ -22,14 +30,43 @@ class Factor:
     kind: Literal["gaussian", "exponential", "linear"]
     points: Floats
 
-    def block(self, rows: Indices, columns: Indices) -> Floats:
-        a, b = self.points[rows], self.points[columns]
+    def block(self, rows: Frames, columns: Frames) -> Floats:
         if self.kind == "linear":
-            return a @ b.T
-        exponent: Floats = (
-            cdist(a, b) if self.kind == "exponential" else cdist(a, b, "sqeuclidean") / 2
+            return self.points[rows] @ self.points[columns].T
+        wide, left, right = self._expansion
+        if self.kind == "gaussian":
+            exponent = left[rows] @ right[columns].T
+            if len(wide):
+                exponent -= _squared_distances(wide, rows, columns)
+        else:
+            exponent = _squared_distances(wide, rows, columns)
+            np.negative(np.sqrt(exponent, out=exponent), out=exponent)
+        np.maximum(exponent, _LEAST_EXPONENT, out=exponent)
+        return np.exp(exponent, out=exponent)
+
+    @cached_property
+    def _expansion(self) -> tuple[Floats, Floats, Floats]:
+        """The axes to subtract, and two matrices whose product is −r²/2 along all the others."""
+        axes = np.ascontiguousarray(self.points.T, np.float64)
+        if self.kind == "exponential" or not len(self.points):
+            return axes, self.points, self.points
+        axes = axes - axes.mean(axis=1, keepdims=True)
+        wide = np.abs(axes).max(axis=1) > _NARROW
+        narrow = axes[~wide]
+        own, ones = -(narrow**2).sum(axis=0) / 2, np.ones(len(self.points))
+        return (
+            np.ascontiguousarray(self.points.T[wide]) * 0.5**0.5,
+            np.vstack([narrow, own, ones]).T.copy(),
+            np.vstack([narrow, ones, own]).T.copy(),
         )
-        return np.exp(-exponent)
+
+
+def _squared_distances(axes: Floats, rows: Frames, columns: Frames) -> Floats:
+    squares = (np.square(axis[rows, None] - axis[columns]) for axis in axes)
+    total: Floats = next(squares)
+    for square in squares:
+        total += square
+    return total
 
 
 @dataclass(frozen=True)
@@ -50,13 +87,30 @@ class Covariance:
     def __len__(self) -> int:
         return len(self.noise)
 
-    def signal(self, rows: Indices, columns: Indices) -> Floats:
-        total = np.zeros((len(rows), len(columns)))
-        for term in self.terms:
-            block = np.outer(term.amplitude[rows], term.amplitude[columns])
-            for factor in term.factors:
-                block *= factor.block(rows, columns)
-            total += block
+    @cached_property
+    def factors(self) -> tuple[Factor, ...]:
+        """Each factor once, however many terms share it."""
+        return tuple({id(one): one for term in self.terms for one in term.factors}.values())
+
+    def take(self, frames: Indices) -> "Covariance":
+        taken = {id(one): replace(one, points=one.points[frames]) for one in self.factors}
+        terms = tuple(
+            Term(term.amplitude[frames], tuple(taken[id(one)] for one in term.factors))
+            for term in self.terms
+        )
+        return Covariance(terms, self.noise[frames])
+
+    def signal(self, rows: Indices, columns: Indices | None = None) -> Floats:
+        """(rows, columns), or (rows, all frames), built in tiles that stay in the cache."""
+        total = np.empty((len(rows), len(self if columns is None else columns)))
+        width = _CACHED_ENTRIES // min(max(len(rows), 4), _BAND_ROWS)
+        for top in range(0, len(rows), _BAND_ROWS):
+            band = slice(top, top + _BAND_ROWS)
+            for left in range(0, total.shape[1], width):
+                span = slice(left, left + width)
+                total[band, span] = self._tile(
+                    rows[band], span if columns is None else columns[span]
+                )
         return total
 
     def signal_variance(self) -> Floats:
@@ -69,7 +123,42 @@ class Covariance:
             total += variance
         return total
 
-    def dense(self) -> Floats:
-        """Signal plus noise for every pair of frames."""
-        everything = np.arange(len(self))
-        return self.signal(everything, everything) + np.diag(self.noise)
+    def dense(self, frames: Indices | None = None) -> Floats:
+        """Signal plus noise for every pair of these frames, or of all."""
+        frames = np.arange(len(self)) if frames is None else frames
+        total = np.empty((len(frames), len(frames)))
+        for top in range(0, len(frames), _BAND_ROWS):
+            end = top + _BAND_ROWS
+            total[top:end, top:] = self.signal(frames[top:end], frames[top:])
+            total[end:, top:end] = total[top:end, end:].T
+        total.flat[:: len(frames) + 1] += self.noise[frames]
+        return total
+
+    @cached_property
+    def _parts(self) -> tuple[Floats, list[tuple[Floats, tuple[Factor, ...]]]]:
+        """Features for the constant and linear terms; and the other terms, merged by factors."""
+        features = [np.zeros((len(self), 2))]  # numpy multiplies slowly over a single column
+        merged: dict[tuple[int, ...], list[Term]] = {}
+        for term in self.terms:
+            if not term.factors:
+                features.append(term.amplitude[:, None])
+            elif [one.kind for one in term.factors] == ["linear"]:
+                features.append(term.amplitude[:, None] * term.factors[0].points)
+            else:
+                merged.setdefault(tuple(map(id, term.factors)), []).append(term)
+        zeros = np.zeros(len(self))
+        return np.hstack(features), [
+            (np.column_stack([zeros, *(term.amplitude for term in terms)]), terms[0].factors)
+            for terms in merged.values()
+        ]
+
+    def _tile(self, rows: Frames, columns: Frames) -> Floats:
+        blocks = {id(one): one.block(rows, columns) for one in self.factors}
+        features, products = self._parts
+        total = features[rows] @ features[columns].T
+        for amplitudes, factors in products:
+            block = amplitudes[rows] @ amplitudes[columns].T
+            for factor in factors:
+                block *= blocks[id(factor)]
+            total += block
+        return total

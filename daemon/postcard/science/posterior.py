@@ -1,9 +1,9 @@
 """Every frame's content, given that of a few."""
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
 
 from postcard.science.covariance import Covariance, Floats, Indices
+from postcard.science.solver.matrices import column_squares, inverse_root
 
 _BLOCK_ENTRIES = 1 << 17
 
@@ -18,13 +18,12 @@ def posterior(
     mean, variance = np.zeros(len(covariance)), covariance.signal_variance()
     if not len(observed):
         return mean, variance
-    own = covariance.signal(observed, observed) + np.diag(covariance.noise[observed])
-    whiten = solve_triangular(cholesky(own, lower=True), np.eye(len(observed)), lower=True)
+    whiten = inverse_root(covariance.dense(observed))
     white_residuals = whiten @ residuals
     step = max(256, _BLOCK_ENTRIES // len(observed))
     for start in range(0, len(covariance), step):
         rows = np.arange(start, min(start + step, len(covariance)))
         white = whiten @ covariance.signal(observed, rows)
         mean[rows] = white_residuals @ white
-        variance[rows] -= np.einsum("ij,ij->j", white, white)
+        variance[rows] -= column_squares(white)
     return mean, np.maximum(variance, 0)

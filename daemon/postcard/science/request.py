@@ -24,7 +24,8 @@ class Request:
 
     `known` frames are on the ground or on their way: they condition the choice and are not picked.
     Only `allowed` frames can be picked. `forced` frames go first, as far as they fit; then the
-    quotas' minimum counts; then each `priority` level, highest first.
+    quotas' minimum counts; then each `priority` level, highest first. A forced frame counts
+    toward a quota's `max_cost`, but is not held back by it.
 
     Search is bounded by counted steps, so that it repeats exactly. `interrupted` is asked between
     steps; once it says yes, the best plan so far is returned with the step count as `cut_off`, and
@@ -57,8 +58,12 @@ class Pick:
 
 @dataclass(frozen=True)
 class Selection:
-    """Picks in order of value. `information_nats` is I(picks; the rest | known), nothing added."""
+    """Picks in order of value. `information_nats` is I(picks; the rest | known), nothing added.
+
+    It is an estimate unless `exact`; docs/selection.md says when.
+    """
 
     picks: tuple[Pick, ...]
     information_nats: float
     cut_off: int | None = None
+    exact: bool = True

@@ -1,42 +1,159 @@
-"""Choose the frames that say most about the others."""
+"""Choose the frames that say most about the others. docs/selection.md describes the method."""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from postcard.science.covariance import Covariance, Floats
-from postcard.science.request import Pick, Request, Selection
+from postcard.errors import InputError
+from postcard.science.covariance import Covariance, Floats, Indices
+from postcard.science.request import Mask, Pick, Request, Selection
+from postcard.science.solver import banded
+from postcard.science.solver.ledger import Ledger, open_ledger
+from postcard.science.solver.matrices import Conditioned, dense_pair
+from postcard.science.solver.neighbourhoods import coordinates, evenly, partition
+from postcard.science.solver.planning import Planner
+from postcard.science.solver.precision import sparse_precision
+from postcard.science.solver.steps import Steps
+from postcard.science.solver.stretch import Stretch
+
+MAX_FRAMES = 1_000_000
+DENSE_FRAMES = 2048
+"""Up to this many frames, nothing is approximated."""
+
+_STRETCH_PICKS = 600
+_STRETCH_ENTRIES = 20_000_000
+_SKETCH_CANDIDATES = 192
+_SKETCH_OTHERS = 64
+
+
+@dataclass(frozen=True)
+class _Problem:
+    covariance: Covariance
+    known: Mask
+    bonus: Floats
+    ledger: Ledger
+    steps: Steps
 
 
 def select(covariance: Covariance, request: Request, novelty: Floats | None = None) -> Selection:
-    """Maximise I(picks; rest | known) plus the picks' `novelty`, within the request's limits."""
+    """Maximise I(picks; rest | known) plus the picks' `novelty`, within the request's limits.
+
+    `novelty` is each frame's own claim in nats, and is left out of `information_nats`. The budget
+    is always used: no allowed frame that is left out would still fit.
+    """
     count = len(covariance)
-    nothing = np.zeros(count, bool)
-    known = nothing if request.known is None else request.known
-    forced = nothing if request.forced is None else request.forced
-    level = np.zeros(count) if request.priority is None else request.priority
-    level = np.where(forced, np.inf, level)
     bonus = np.zeros(count) if novelty is None else novelty
-    free = ~known if request.allowed is None else ~known & request.allowed
-    dense = covariance.dense()
-    pair = [dense.copy(), np.linalg.inv(dense)]
-    for row in np.flatnonzero(known):
-        pair[0] -= np.outer(pair[0][row], pair[0][row]) / pair[0][row, row]
-    room, chosen, gains = request.budget, [], []
-    while len(rows := np.flatnonzero(free & (request.costs <= room))):
-        rows = rows[level[rows] == level[rows].max()]
-        gain = np.log(pair[0][rows, rows] * pair[1][rows, rows]) / 2
-        best = np.argmax((gain + bonus[rows]) / np.maximum(request.costs[rows], 1))
-        row = int(rows[best])
-        for matrix in pair:
-            matrix -= np.outer(matrix[row], matrix[row]) / matrix[row, row]
-        chosen.append(row)
-        gains.append(float(gain[best]))
-        free[row] = False
-        room -= int(request.costs[row])
-    if not chosen:
+    _check(covariance, request, bonus)
+    if not count or not (ledger := open_ledger(request)).fitting(capped=False).any():
         return Selection((), 0.0)
-    nearest = (dense[chosen] / np.sqrt(dense[chosen, chosen])[:, None]).argmax(axis=0)
-    picks = tuple(
-        Pick(row, gain, np.flatnonzero(nearest == at), bool(bonus[row] > max(gain, 0)))
-        for at, (row, gain) in enumerate(zip(chosen, gains, strict=True))
+    known = np.zeros(count, bool) if request.known is None else request.known
+    problem = _Problem(
+        covariance, known, bonus, ledger, Steps(request.cut_off, request.interrupted)
     )
-    return Selection(picks, sum(gains))
+    stretches = _stretches(problem)
+    planner = Planner(stretches, ledger, problem.steps, lambda picked: _sketch(problem, picked))
+    planner.run()
+    return _explain(problem, stretches, planner.picked)
+
+
+def _check(covariance: Covariance, request: Request, bonus: Floats) -> None:
+    count = len(covariance)
+    if count > MAX_FRAMES:
+        raise InputError(
+            f"{count:,} frames are more than {MAX_FRAMES:,}; select from them in parts"
+        )
+    by_frame = [request.costs, request.known, request.allowed, request.forced, request.priority]
+    by_frame += [quota.members for quota in request.quotas]
+    if any(array is not None and len(array) != count for array in [*by_frame, bonus]):
+        raise ValueError(f"every array of a request needs one entry for each of {count} frames")
+    numbers = [bonus, covariance.noise, *(term.amplitude for term in covariance.terms)]
+    numbers += [factor.points for factor in covariance.factors]
+    if not all(np.isfinite(array).all() for array in numbers):
+        raise ValueError("the covariance and the novelty must be finite")
+    if (covariance.noise <= 0).any() or (request.costs < 0).any():
+        raise ValueError("noise must be above zero, and no cost below it")
+
+
+def _stretches(problem: _Problem) -> list[Stretch]:
+    """The whole traverse; or, for very many picks, independent parts. None if interrupted."""
+    ledger, count = problem.ledger, len(problem.covariance)
+    free = np.flatnonzero(ledger.free)
+    cheapest_first = free[np.lexsort((ledger.costs[free], -ledger.levels[free]))]
+    picks = int((ledger.costs[cheapest_first].cumsum() <= ledger.room).sum()) + 1
+    entries = (picks + int(problem.known.sum())) * count
+    parts = max(-(-picks // _STRETCH_PICKS), -(-entries // _STRETCH_ENTRIES))
+    if count <= DENSE_FRAMES // 2:
+        parts = 1
+    stretches = []
+    for frames in partition(coordinates(problem.covariance), parts):
+        if problem.steps.stop():
+            return []
+        if len(frames) * count <= DENSE_FRAMES**2:
+            stretches.append(_dense_stretch(problem, frames))
+            continue
+        own = problem.covariance.take(frames) if parts > 1 else problem.covariance
+        precision = sparse_precision(own, problem.steps)
+        if precision is None or problem.steps.stop():
+            return []
+        known = problem.known[frames]
+        matrices = Conditioned(own, np.flatnonzero(known)), precision
+        stretches.append(
+            Stretch(frames, matrices, known, problem.bonus[frames], False, picks // parts)
+        )
+    return stretches
+
+
+def _dense_stretch(problem: _Problem, frames: Indices) -> Stretch:
+    covariance, known = problem.covariance, problem.known[frames]
+    own = covariance if len(frames) == len(covariance) else covariance.take(frames)
+    matrices = dense_pair(own, np.flatnonzero(known))
+    return Stretch(frames, matrices, known, problem.bonus[frames], True, len(frames))
+
+
+def _sketch(problem: _Problem, picked: Mask) -> Stretch:
+    """A sample of the problem that is small enough to solve after the time is up."""
+    ledger = problem.ledger
+    fitting = np.flatnonzero(ledger.fitting(capped=False))
+    first = fitting[ledger.levels[fitting] == ledger.levels[fitting].max(initial=0)]
+    claimants = fitting[np.argsort(-problem.bonus[fitting], kind="stable")]
+    samples = [
+        evenly(np.flatnonzero(picked), _SKETCH_CANDIDATES),
+        evenly(first, _SKETCH_CANDIDATES),
+        evenly(np.arange(len(picked)), _SKETCH_OTHERS),
+        evenly(np.flatnonzero(problem.known), _SKETCH_OTHERS),
+        claimants[problem.bonus[claimants] > 0][: _SKETCH_OTHERS // 4],
+    ]
+    return _dense_stretch(problem, np.unique(np.concatenate(samples)))
+
+
+def _explain(problem: _Problem, stretches: list[Stretch], picked: Mask) -> Selection:
+    covariance, ledger, steps = problem.covariance, problem.ledger, problem.steps
+    chosen = np.flatnonzero(picked)
+    stretches = stretches or [_sketch(problem, picked)]
+    exact = stretches[0].dense and len(stretches[0].frames) == len(covariance)
+    information = 0.0 if (picked | problem.known).all() else None
+    band = None
+    if not exact and information is None and steps.cut_off is None:
+        band = banded.affordable_band(covariance)
+    precision = None
+    if band and len(stretches) > 1:
+        known = np.flatnonzero(problem.known)
+        information = banded.information(covariance, band, chosen, known, steps)
+    elif band and (factorised := banded.factorise(covariance, band, chosen, steps)):
+        precision, exact = factorised[1], True
+    picks = [pick for stretch in stretches for pick in stretch.explain(picked, ledger, precision)]
+    unscored = np.setdiff1d(chosen, [pick.index for pick in picks])
+    picks += [Pick(frame, 0.0, np.array([frame])) for frame in unscored.tolist()]
+    if len(stretches) > 1 or len(unscored):
+        picks.sort(key=lambda pick: _place(problem, pick))
+    selection = Selection(
+        tuple(picks), max(sum(pick.gain_nats for pick in picks), 0.0), steps.cut_off, exact
+    )
+    if information is None:
+        return selection
+    return replace(selection, information_nats=max(information, 0.0), exact=True)
+
+
+def _place(problem: _Problem, pick: Pick) -> tuple[int, float]:
+    value = (pick.gain_nats + problem.bonus[pick.index]) * problem.ledger.weights[pick.index]
+    return -problem.ledger.levels[pick.index], -value

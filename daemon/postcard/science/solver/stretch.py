@@ -1,0 +1,144 @@
+"""A set of frames solved as one problem: usually the whole traverse."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from postcard.science.covariance import Floats, Indices
+from postcard.science.request import Mask, Pick
+from postcard.science.solver.ledger import Ledger
+from postcard.science.solver.matrices import Matrix
+from postcard.science.solver.objective import (
+    TOLERANCE_NATS,
+    Objective,
+    in_order_of_value,
+    stored,
+)
+from postcard.science.solver.steps import Steps
+from postcard.science.solver.swaps import Plan, improve
+
+_FRAMES_PER_CROWDED_PICK = 40
+_SHORTLIST = 900
+_SHORTLIST_PER_PICK = 4
+_SHORTLIST_SWEEPS = 12
+_ROUNDS = 3
+_ROUND_ENTRIES = 2_000_000
+_MOST_ROUNDS = 30
+_LEAST_EXPLAINED_SHARE = 0.01
+
+
+class Stretch:
+    """`frames` are rows of the whole problem; all other arrays here follow `frames`.
+
+    `matrices` are the covariance given the known frames, and C⁻¹.
+    """
+
+    def __init__(
+        self,
+        frames: Indices,
+        matrices: tuple[Matrix, Matrix],
+        known: Mask,
+        bonus: Floats,
+        dense: bool,
+        expected_picks: int,
+    ) -> None:
+        self.frames = frames
+        self.matrices = matrices
+        self.dense = dense
+        self._known = known
+        self._bonus = bonus
+        self._crowded = expected_picks * _FRAMES_PER_CROWDED_PICK > len(frames)
+
+    @cached_property
+    def _objective(self) -> Objective:
+        if self.dense or self._crowded:
+            return Objective(self.matrices, self._bonus, self.frames[:0])
+        # Picks far apart hardly meet in C⁻¹. Its diagonal alone bounds their gains, and tightly.
+        bonus = self._bonus + np.log(self.matrices[1].diagonal) / 2
+        return Objective(self.matrices[:1], bonus, self.frames[:0])
+
+    def objective(self, picked: Mask) -> Objective:
+        """The objective, brought up to date with the picks of the whole problem."""
+        objective, wanted = self._objective, picked[self.frames]
+        kept = wanted[objective.picks]
+        wanted[objective.picks] = False
+        if kept.all() and wanted.sum() <= 1:
+            for frame in np.flatnonzero(wanted).tolist():
+                objective.add(frame)
+        else:
+            picks = np.flatnonzero(picked[self.frames])
+            self._objective = Objective(objective.matrices, objective.bonus, picks)
+        return self._objective
+
+    def improve(self, picked: Mask, ledger: Ledger, level: int, capped: bool, steps: Steps) -> None:
+        """Swap this level's picks for better ones, in `picked` and in the ledger."""
+        entries = len(self.frames) * max(int(picked[self.frames].sum()), 1)
+        rounds = int(np.clip(_ROUND_ENTRIES // entries, _ROUNDS, _MOST_ROUNDS))
+        for _ in range(1 if self.dense else rounds):
+            own = ledger.among(self.frames)
+            own.free &= own.levels == level
+            if not own.free.any() or steps.stop():
+                return
+            plan = Plan(self.objective(picked), own, level, capped)
+            before = self.frames[plan.picks]
+            if self.dense:
+                after = self.frames[improve(plan, steps).picks]
+            else:
+                after = self.frames[self._improve_on_shortlist(plan, steps)]
+            ledger.give_back(before)
+            ledger.take(after)
+            picked[before] = False
+            picked[after] = True
+            if np.array_equal(np.sort(before), np.sort(after)):
+                return
+
+    def _improve_on_shortlist(self, plan: Plan, steps: Steps) -> Indices:
+        """Price every swap at once, then search among the frames that came nearest to a place."""
+        picks = plan.picks
+        changes = plan.changes(slice(None))
+        if changes.max(initial=0) <= TOLERANCE_NATS or steps.stop():
+            return picks
+        promise = changes.max(axis=0)
+        size = max(_SHORTLIST, _SHORTLIST_PER_PICK * len(picks))
+        best = np.argsort(-promise, kind="stable")[:size]
+        shortlist = np.union1d(picks, best[np.isfinite(promise[best])])
+        objective = Objective(
+            stored(self.matrices, shortlist),
+            self._bonus[shortlist],
+            np.searchsorted(shortlist, picks),
+        )
+        short = replace(plan, objective=objective, ledger=plan.ledger.among(shortlist))
+        return shortlist[improve(short, steps, _SHORTLIST_SWEEPS).picks]
+
+    def explain(self, picked: Mask, ledger: Ledger, precision: Floats | None = None) -> list[Pick]:
+        """The picks here in order of value. `precision` is C⁻¹ among them, if better known."""
+        picks = np.flatnonzero(picked[self.frames])
+        if not len(picks):
+            return []
+        rows = self.matrices[0].rows(picks)
+        pair = [rows[:, picks], self.matrices[1].among(picks) if precision is None else precision]
+        frames, bonus = self.frames[picks], self._bonus[picks]
+        order, gains = in_order_of_value(
+            np.array(pair), bonus, ledger.weights[frames], ledger.levels[frames]
+        )
+        nearest = self._nearest(picks, rows)
+        return [
+            Pick(
+                int(frames[at]), gain, self.frames[nearest == at], bool(bonus[at] > max(gain, 0.0))
+            )
+            for at, gain in zip(order.tolist(), gains.tolist(), strict=True)
+        ]
+
+    def _nearest(self, picks: Indices, rows: Floats) -> Indices:
+        """For each frame, the pick that alone explains most of its variance; −1 if none does."""
+        variance = self.matrices[0].diagonal
+        most = _LEAST_EXPLAINED_SHARE * variance
+        nearest = np.full(len(variance), -1)
+        for at, (row, own) in enumerate(zip(rows, variance[picks], strict=True)):
+            explained = row * row / own
+            nearest[explained > most] = at
+            np.maximum(most, explained, out=most)
+        nearest[self._known] = -1
+        nearest[picks] = np.arange(len(picks))
+        return nearest
