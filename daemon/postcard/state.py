@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from postcard.durable import sync_folder
 from postcard.errors import InputError
 
 
@@ -59,6 +60,7 @@ class StateFolder:
         folders = self.frames, self.models, self.queue, self.outbox, self.acknowledged, self.inbox
         for folder in (*folders, self.staging, self.damaged):
             folder.mkdir(exist_ok=True)
+        sync_folder(self.root)
 
     def set_aside(self, path: Path) -> Path:
         """Move a damaged file, with its SQLite journals if it has any, out of the way."""

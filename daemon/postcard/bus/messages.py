@@ -77,6 +77,12 @@ class Receipt(Message, frozen=True, kw_only=True):
     token: Count | None = None
 
 
+class Evicted(Message, frozen=True, kw_only=True):
+    """Frames whose images the catalogue has removed to make room."""
+
+    frames: list[FrameNumber]
+
+
 class Odometry(Message, frozen=True, kw_only=True):
     time_s: float | None = None
     pose: Pose

@@ -31,7 +31,7 @@ class Cargo:
     overhead: Overhead
     rungs: tuple[Rung, ...]
     told: Attributes
-    last_frame: int
+    horizon: int
     free_bytes: int
     parcels: list[Parcel] = field(default_factory=list)
     choices: list[Choice] = field(default_factory=list)
@@ -56,7 +56,7 @@ class Cargo:
 
     def manifest_costs(self, frames: np.ndarray, names: list[str]) -> np.ndarray:
         """What each frame's note, and its row if needed, would add to the manifest's cost."""
-        added = note_bytes(names, self.last_frame)
+        added = note_bytes(names, self.horizon)
         added += ~np.isin(frames, self.told.frame) * row_bytes(self.told.descriptor.shape[1])
         overhead = self.overhead
         packet_headers: np.ndarray = -(-added * overhead.packet_bytes // overhead.segment_bytes)

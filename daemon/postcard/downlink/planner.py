@@ -56,9 +56,7 @@ class Planner:
         # The notes may take the manifest into one more packet than their own bytes pay for.
         free_bytes = max(request.free_bytes - telling.cost_bytes - overhead.packet_bytes, 0)
         told = telling.manifest.rows
-        cargo = Cargo(
-            catalogue, overhead, self.settings.ladder, told, catalogue.last_frame, free_bytes
-        )
+        cargo = Cargo(catalogue, overhead, self.settings.ladder, told, horizon, free_bytes)
 
         requests = self._add_requests(cargo, request)
         picker = Picker(

@@ -1,12 +1,10 @@
 """The supervisor: holds the bus, starts every process in the table, and restarts what stops."""
 
 import os
-import signal
 import socket
 import subprocess
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 
 from postcard.bus.address import local_address
 from postcard.bus.client import Node
@@ -16,12 +14,12 @@ from postcard.bus.messages import CatalogueHealth, Event, Heartbeat, RadioHealth
 from postcard.config import Config, Resources
 from postcard.processes.launch import spawn
 from postcard.processes.roster import Roster
+from postcard.processes.signals import signal_socket, told_to_stop
 from postcard.processes.systemd import Notifier
 from postcard.processes.table import processes
 from postcard.state import StateFolder, lock_folder
 
 _STOP_S = 3.0
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _MESSAGES_PER_TURN = 1000
 
 Children = dict[str, subprocess.Popen[bytes]]
@@ -34,7 +32,7 @@ def supervise(config: Config) -> None:
         lock = lock_folder(config.state_dir, "Postcard daemon")
         stack.callback(os.close, lock)
         _confine(config.resources)
-        signals = stack.enter_context(_signal_socket())
+        signals = stack.enter_context(signal_socket())
         address = local_address(config.state_dir)
         stack.enter_context(hub(address, config.bus))
         node = stack.enter_context(Node("supervisor", address))
@@ -60,7 +58,7 @@ class _Supervisor:
 
     def run(self, signals: socket.socket) -> None:
         self._node.report(EventCode.DAEMON_STARTED, f"state in {self._config.state_dir}")
-        while not _told_to_stop(signals):
+        while not told_to_stop(signals):
             self._tend()
             wait_s = min(self._roster.due_s() - time.monotonic(), self._systemd.interval_s)
             asked = False
@@ -108,26 +106,6 @@ def _confine(resources: Resources) -> None:
     if resources.cores:
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-resources.cores :])
     os.nice(resources.nice)
-
-
-@contextmanager
-def _signal_socket() -> Iterator[socket.socket]:
-    """A socket that receives the number of each signal, so that the loop need not poll."""
-    reader, writer = socket.socketpair()
-    with reader, writer, ExitStack() as restore:
-        reader.setblocking(False)
-        writer.setblocking(False)
-        restore.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(writer.fileno()))
-        for number in (*_STOP_SIGNALS, signal.SIGCHLD):
-            restore.callback(signal.signal, number, signal.signal(number, lambda *_: None))
-        yield reader
-
-
-def _told_to_stop(signals: socket.socket) -> bool:
-    try:
-        return any(number in _STOP_SIGNALS for number in signals.recv(4096))
-    except BlockingIOError:
-        return False
 
 
 def _stop(children: Children) -> None:

@@ -41,7 +41,7 @@ class Space:
     def free_bytes(self) -> int:
         return shutil.disk_usage(self._catalogue.state.root).free
 
-    def make_room(self, incoming_bytes: int) -> tuple[int, bool]:
+    def make_room(self, incoming_bytes: int) -> tuple[list[int], bool]:
         """Evict what is needed. Returns the frames evicted, and whether there is room now.
 
         When something else fills the disk the store stops growing, but it does not empty itself
@@ -56,14 +56,14 @@ class Space:
         self._below_floor = not above_floor
         excess = used + incoming_bytes - min(quota, self._ceiling)
         if excess <= 0:
-            return 0, True
+            return [], True
         with self._catalogue.transaction():
             victims, freed = _victims(self._catalogue, excess + _SLACK * used)
             if freed < excess:
-                return 0, False
+                return [], False
             self._catalogue.erase(victims)
         self._catalogue.files.prune()
-        return len(victims), True
+        return victims, True
 
 
 def _other_bytes(state: StateFolder) -> int:

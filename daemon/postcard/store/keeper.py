@@ -8,6 +8,7 @@ from postcard.bus.events import EventCode
 from postcard.bus.messages import (
     CatalogueHealth,
     Described,
+    Evicted,
     Fix,
     Frame,
     Message,
@@ -70,7 +71,7 @@ class Keeper:
         """Take in a message, if there is one, and do whatever is due."""
         self._take(message, now_s)
         committing = now_s >= self._commit_s
-        out: list[Message] = [*self._commit(now_s)] if committing else []
+        out = self._commit(now_s) if committing else []
         reporting = now_s >= self._health_s
         if committing or reporting or isinstance(message, WorkerReady):
             out += self._dispatcher.jobs(now_s)
@@ -97,35 +98,38 @@ class Keeper:
             self._fixes.append(message)
             self._commit_s = now_s
 
-    def _commit(self, now_s: float) -> list[Receipt]:
+    def _commit(self, now_s: float) -> list[Message]:
         """What cannot be stored gets no receipt: its source sends it again or counts it."""
         entries, incoming_bytes = self._entries, self._entry_bytes
         self._entries, self._entry_bytes, self._commit_s = [], 0, math.inf
         self._health_s = min(self._health_s, now_s + _HEALTH_BUSY_S)
+        out: list[Message] = []
         try:
-            if incoming_bytes and not self._make_room(incoming_bytes):
-                entries = [entry for entry in entries if not isinstance(entry, Frame)]
-            receipts = self._write(entries)
+            if incoming_bytes:
+                out += self._make_room(incoming_bytes)
+                entries = [
+                    each for each in entries if self._store_ok or not isinstance(each, Frame)
+                ]
+            out += self._write(entries)
         except (OSError, sqlite3.Error) as error:
             if is_damage(error):
                 raise
             self._store_ok = False
             self._report(EventCode.STORE_FULL, f"the store cannot be written: {error}")
-            return []
         finally:
             self._dispatcher.results.clear()
             self._dispatcher.suspects.clear()
         if not self._waiting() and self.catalogue.finished_cameras():
             self._health_s = now_s
-        return receipts
+        return out
 
-    def _make_room(self, incoming_bytes: int) -> bool:
+    def _make_room(self, incoming_bytes: int) -> list[Evicted]:
         evicted, self._store_ok = self._space.make_room(incoming_bytes)
         if evicted:
-            self._report(EventCode.FRAMES_EVICTED, f"{evicted} frames evicted")
+            self._report(EventCode.FRAMES_EVICTED, f"{len(evicted)} frames evicted")
         if not self._store_ok:
             self._report(EventCode.STORE_FULL, "no room under the quota or above the free floor")
-        return self._store_ok
+        return [Evicted(frames=evicted)] if evicted else []
 
     def _write(self, entries: list[Numbered]) -> list[Receipt]:
         catalogue = self.catalogue

@@ -20,6 +20,7 @@ from postcard_ground.commands.passes import loss_option, show_result, windows_op
 @every_option
 @click.option("--mask", type=PATH, help="An image that is black where the rover is in view.")
 @click.option("--config", type=PATH, help="Take `scheduler`, `perception` and `model` from here.")
+@click.option("--record", is_flag=True, help="Record the bus to OUT/recording.")
 @workers_option
 @json_option
 def replay(
@@ -33,6 +34,7 @@ def replay(
     every: str | None,
     mask: Path | None,
     config: Path | None,
+    record: bool,
     workers: int | None,
     as_json: bool,
 ) -> None:
@@ -52,6 +54,7 @@ def replay(
         view=flight.perception.view if flight else None,
         mask=mask,
         workers=workers,
+        record=record,
         scheduler=flight.scheduler if flight else None,
     )
     show_result(result, as_json)

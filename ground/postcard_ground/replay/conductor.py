@@ -9,13 +9,12 @@ from contextlib import closing
 from pathlib import Path
 
 import msgspec
-from postcard.link.transport import open_transport
-from postcard_sim.channel import Channel, ChannelSettings
 
 from postcard.bus.messages import CatalogueHealth, OpenPass, RadioHealth, StatusRequest
 from postcard.config import Config
 from postcard.durable import write_durably
 from postcard.errors import InputError
+from postcard.link.transport import open_transport
 from postcard.models.files import load_model
 from postcard.settings import to_plain
 from postcard.state import StateFolder, lock_folder
@@ -25,6 +24,7 @@ from postcard.units import format_size
 from postcard_ground.archive import Archive
 from postcard_ground.link.terminal import Terminal
 from postcard_ground.replay.session import Session, start
+from postcard_sim.channel import Channel, ChannelSettings
 
 _MOST_FURTHER_PASSES = 500
 
@@ -86,6 +86,8 @@ def conduct(
             archive.add_model(model)
             health = _ingest(session, config, expected_frames)
             _run_passes(session, config, archive, passes, health.last_frame + 1, record)
+            if config.recorder:
+                session.drain("recorder")
             archive.export()
             return _result(config, archive, health, passes, record)
     finally:

@@ -3,10 +3,18 @@
 import os
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from postcard import imaging, ladder
 from postcard.camera.settings import CameraSettings
 from postcard.capture import Capture
-from postcard.config import Config, PerceptionSettings, SchedulerSettings, StoreSettings
+from postcard.config import (
+    Config,
+    PerceptionSettings,
+    RecorderSettings,
+    SchedulerSettings,
+    StoreSettings,
+)
 from postcard.errors import InputError
 from postcard.link.settings import LinkSettings
 from postcard.science.view import View
@@ -52,6 +60,7 @@ def replay(
     mask: Path | None = None,
     workers: int | None = None,
     scheduler: SchedulerSettings | None = None,
+    record: bool = False,
 ) -> Result:
     """Send a recording through the real processes. Run again on the same `out`, it resumes."""
     recording = open_source(source, topic, every)
@@ -60,6 +69,9 @@ def replay(
         name="camera", driver="recording", options=options, view=view, mask=mask and mask.absolute()
     )
     config = replay_config(out, camera, model, workers, scheduler)
+    if record:
+        recorder = RecorderSettings(folder=out.absolute() / "recording", quota=_NO_QUOTA)
+        config = replace(config, recorder=recorder)
     _check_budget(source, recording, passes, config.scheduler.ladder[-1])
     return conduct(config, passes, out, recording.count)
 
