@@ -30,6 +30,7 @@ from postcard_ground.modelling.measuring import Measured, Sight, learn_textons, 
 from postcard_ground.modelling.recipes import Recipe, recipe_named
 from postcard_ground.modelling.regression import (
     MAX_SUPPORT,
+    REGRESSION_DIMENSIONS,
     fit_head,
     folds,
     principal_axes,
@@ -128,7 +129,7 @@ def fit_model(
     starts = np.cumsum([len(each.attributes) for each in measured])[:-1]
     held_out: dict[str, Floats] = {}
     if recipe.supervised and values:
-        embedding = (table - projection.centre) @ projection.axes
+        embedding = (table - projection.centre) @ projection.axes[:, :REGRESSION_DIMENSIONS]
         model, held_out = _with_heads(model, embedding, values, scales, starts)
     descriptor = np.array(
         [project(model.projection, each).descriptor for each in measurements], float

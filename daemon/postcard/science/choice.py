@@ -7,19 +7,19 @@ import numpy as np
 from postcard.science.attributes import Attributes
 from postcard.science.censoring import linearised
 from postcard.science.covariance import Covariance, Factor, Floats, Term
-from postcard.science.model import Model
+from postcard.science.model import LEVELS_PER_UNIT, Model
 from postcard.science.novelty import novelty_nats
 from postcard.science.prior import GOOD_QUALITY, Inputs, inputs, trained_prior, untrained_covariance
 from postcard.science.reconstruction import nearest_rows
 from postcard.science.request import Mask, Request, Selection
-from postcard.science.screening import leaders, poor, repeat_groups
+from postcard.science.screening import kept_apart, leaders, poor, repeat_groups
 from postcard.science.selection import select
 
 _OTHER_LABELS_WEIGHT = 0.2
 _LABEL_NOISE = 0.1
-_OWN_WEIGHT = 0.5
+_OWN_SHARE = 0.45
 _UNTRAINED_WEIGHT = 0.03
-_UNTRAINED_TREND_WEIGHT = 0.1
+_UNTRAINED_TREND_WEIGHT = 0.13
 _EVEN_NOISE = 0.1
 
 
@@ -43,18 +43,24 @@ def choose(model: Model, attributes: Attributes, request: Request) -> Selection:
     free = ~known if request.allowed is None else ~known & request.allowed
     good = free & ~poor(attributes)
     described = np.isfinite(attributes.descriptor).all(axis=1)
-    novelty = np.zeros(count)
+    usual_cost = max(float(np.median(request.costs[good])), 1) if good.any() else 1
+    picks, novelty = min(request.budget / usual_cost, count), np.zeros(count)
     if 2 * (good & described).sum() < good.sum():
-        goal = _even_spacing(given, request, known, good)
+        goal = _even_spacing(given, picks, known, good)
     else:
         goal = objective(model, given)
         if model.explores:
-            look = given.descriptor[:, model.columns_of("texture", "remainder")]
-            novelty = given.trust * novelty_nats(look, good & described, known & described)
+            look = _look(model, given, attributes)
+            novelty = novelty_nats(look, given.quality, good & described, known & described, picks)
+            novelty *= np.maximum(request.costs / usual_cost, 1)  # a large frame is no less novel
     claims = goal.own_nats + novelty
     groups = repeat_groups(model, attributes, given.route.parked)
     taken = (known | forced) & ~poor(attributes)
-    first = leaders(groups, good, taken, given.quality * (1 + claims)) | (novelty > 0)
+    fresh = good & (~np.isin(groups, groups[taken]) | (novelty > 0))
+    rows = leaders(groups, fresh, given.quality * (1 + claims))
+    if given.route.guessed:
+        rows = kept_apart(rows, given.route.parked, taken, picks)
+    first = np.isin(np.arange(count), rows)
     selection = select(goal.covariance, _screened(request, free, good | forced, first), claims)
     return _explained(selection, given, known, novelty)
 
@@ -67,13 +73,13 @@ def objective(model: Model, given: Inputs) -> Objective:
     priors = [trained_prior(content, given) for content in model.contents]
     if not model.explores:
         return Objective(priors[0].covariance, np.zeros(len(untrained)))
-    shared, own = np.zeros((2, len(untrained)))
+    shared, total = np.zeros((2, len(untrained)))
     for at, (content, prior) in enumerate(zip(model.contents, priors, strict=True)):
         signal = prior.covariance.signal_variance()
         slope, variance = linearised(prior.mean, signal + prior.covariance.noise, content.scale)
         weight = _OTHER_LABELS_WEIGHT / (len(priors) - 1) if at else 1
         shared += weight * slope**2 * signal
-        own += weight * (variance - slope**2 * signal)
+        total += weight * variance
     # The labels share the first one's correlations, so that more labels do not slow the search.
     gain = np.sqrt(shared / priors[0].covariance.signal_variance())
     terms = [replace(term, amplitude=term.amplitude * gain) for term in priors[0].covariance.terms]
@@ -81,16 +87,24 @@ def objective(model: Model, given: Inputs) -> Objective:
         trend = all(factor.kind == "linear" for factor in term.factors)
         weight = _UNTRAINED_TREND_WEIGHT if trend else _UNTRAINED_WEIGHT
         terms.append(replace(term, amplitude=term.amplitude * weight**0.5))
-    noise = own + _LABEL_NOISE / (given.quality / GOOD_QUALITY).clip(0.1, 1) ** 2
+    noise = total - shared + _LABEL_NOISE / (given.quality / GOOD_QUALITY).clip(0.1, 1) ** 2
     return Objective(
-        Covariance(tuple(terms), noise), _OWN_WEIGHT * given.trust * np.log1p(own / _LABEL_NOISE)
+        Covariance(tuple(terms), noise),
+        given.trust * np.log1p(_OWN_SHARE * total / _LABEL_NOISE) / 2,
     )
 
 
-def _even_spacing(given: Inputs, request: Request, known: Mask, free: Mask) -> Objective:
+def _look(model: Model, given: Inputs, attributes: Attributes) -> Floats:
+    """What novelty is judged on. How well a frame compresses is a clue that costs nothing."""
+    columns = model.columns_of("texture", "remainder") + model.columns_of("score")[:1]
+    sizes = attributes.size_bytes
+    complexity = np.log2(sizes.clip(1)) * LEVELS_PER_UNIT * sizes.all()
+    return np.column_stack([given.descriptor[:, columns], complexity])
+
+
+def _even_spacing(given: Inputs, picks: float, known: Mask, free: Mask) -> Objective:
     """Position alone, at a length scale near the gap between picks."""
     along_m = given.route.along_m
-    picks = request.budget / max(float(np.median(request.costs[free])), 1)
     span_m = np.ptp(along_m[free]) or 1
     among = known & (along_m >= along_m[free].min()) & (along_m <= along_m[free].max())
     gap_m = span_m / np.clip(picks + among.sum(), 1, free.sum())

@@ -12,6 +12,8 @@ from postcard.science.perception import Measurement, Perceiver, Recipe
 from postcard.science.request import Mask
 from postcard.science.view import View
 
+_UNITS_PER_DOUBLING = 2.0
+
 
 @dataclass(frozen=True)
 class Description:
@@ -45,15 +47,16 @@ def project(projection: Projection, measurement: Measurement) -> Description:
         features(measurement, projection.root_histogram) - projection.centre
     ) @ projection.axes
     kept = len(projection.texture_gains)
-    remainder = np.linalg.norm(embedding[kept:]) * projection.remainder_gain
-    squares = np.square(projection.support - embedding).sum(axis=1)
+    rest = embedding[kept:][: len(projection.remainder_gains)] * projection.remainder_gains
+    remainder = _UNITS_PER_DOUBLING * np.log2(np.linalg.norm(rest) + 1e-9)
+    squares = np.square(projection.support - embedding[: projection.support.shape[1]]).sum(axis=1)
     scores = [
         head.offset + head.weights @ np.exp(-head.sharpness * squares) for head in projection.heads
     ]
     levels = np.concatenate(
         [
             embedding[:kept] * projection.texture_gains * LEVELS_PER_UNIT,
-            [remainder * LEVELS_PER_UNIT] if projection.remainder_gain else [],
+            [remainder * LEVELS_PER_UNIT] if projection.remainder_gains else [],
             np.multiply(scores, LEVELS_PER_SCORE),
             measurement.signature[: projection.signature_size] * LEVELS_PER_UNIT,
         ]

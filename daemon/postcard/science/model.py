@@ -84,16 +84,17 @@ class Projection(msgspec.Struct, frozen=True, eq=False):
     """From a frame's measurement to its descriptor.
 
     embedding = (features − centre) @ axes. Its first values, times `texture_gains`, are the
-    texture columns. `remainder_gain` scales what they leave out, and is 0 for no such column.
+    texture columns. The others, times `remainder_gains`, have a length whose logarithm is the
+    remainder column: it is large for a frame unlike any in training.
     """
 
     root_histogram: bool
     centre: np.ndarray
     axes: np.ndarray
     texture_gains: tuple[Finite, ...]
-    remainder_gain: Finite
-    signature_size: Annotated[int, msgspec.Meta(ge=0, le=16)]
+    signature_size: Annotated[int, msgspec.Meta(ge=0, le=6)]
     support: np.ndarray
+    remainder_gains: tuple[Finite, ...] = ()
     heads: tuple[Head, ...] = ()
 
     def __post_init__(self) -> None:
@@ -101,7 +102,9 @@ class Projection(msgspec.Struct, frozen=True, eq=False):
         if not (
             self.centre.shape == (features,)
             and 0 < len(self.texture_gains) <= dimensions
-            and self.support.shape[1:] == (dimensions,)
+            and len(self.texture_gains) + len(self.remainder_gains) <= dimensions
+            and self.support.ndim == 2
+            and self.support.shape[1] <= dimensions
             and all(head.weights.shape == self.support.shape[:1] for head in self.heads)
         ):
             raise ValueError("the projection's arrays do not fit each other")
@@ -155,7 +158,7 @@ class Model(msgspec.Struct, frozen=True, dict=True, eq=False):
         projection = self.projection
         return (
             *(f"texture_{at + 1}" for at in range(len(projection.texture_gains))),
-            *(["remainder"] if projection.remainder_gain else []),
+            *(["remainder"] if projection.remainder_gains else []),
             *("score" + head.label.removeprefix("label") for head in projection.heads),
             *(f"signature_{at + 1}" for at in range(projection.signature_size)),
         )

@@ -5,16 +5,36 @@ import math
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from postcard.science.covariance import Floats
+from postcard.science.covariance import Floats, Indices
 from postcard.science.request import Mask
 
 _CANDIDATES = 32
 _SAMPLE = 200
 _REFERENCE = 4000
-_COMPANY = 3
-_USUAL_LEVELS = 6.0
-_THRESHOLD = 3.0
-_NATS = 4.0
+_COMPANY = 5
+_FEWEST_FRAMES = 8
+_NOISE_LEVELS = 2.0
+_ODD, _STRANGE, _ALIEN = 1.6, 2.7, 7.0
+_PICKS_PER_DISCOVERY = 5
+_NATS = 2.0
+
+
+def novelty_nats(look: Floats, quality: Floats, free: Mask, known: Mask, picks: float) -> Floats:
+    """Claims for the most isolated frames, on at most half of about so many `picks`.
+
+    The first few frames ever sent must show what is usual, so only an alien frame gets ahead of
+    them. After that a strange frame goes at once, and one pick in five goes to a merely odd one.
+    """
+    strangeness = quality * isolation(look, free, known)
+    before = int(known.sum())
+    turns = (before + round(picks)) // _PICKS_PER_DISCOVERY
+    rows = np.argsort(-strangeness, kind="stable")[: max(round(picks) // 2, 1)]
+    bar = np.full(len(rows), _STRANGE if turns else _ALIEN)
+    bar[: turns - before // _PICKS_PER_DISCOVERY] = _ODD
+    rows = rows[strangeness[rows] > bar]
+    claims = np.zeros(len(look))
+    claims[rows] = _NATS + np.log(strangeness[rows])
+    return claims
 
 
 def isolation(look: Floats, free: Mask, known: Mask) -> Floats:
@@ -24,14 +44,14 @@ def isolation(look: Floats, free: Mask, known: Mask) -> Floats:
     or one that is known, or one that is more outlying still: a strange patch is claimed once.
     """
     found = np.zeros(len(look))
-    reference = np.flatnonzero(free | known)
-    if len(reference) <= 2 * _COMPANY or not free.any():
+    reference, rows = np.flatnonzero(free | known), np.flatnonzero(free)
+    if len(reference) < _FEWEST_FRAMES or not len(rows):
         return found
-    others = look[reference[:: math.ceil(len(reference) / _REFERENCE)]]
+    reference = reference[:: math.ceil(len(reference) / _REFERENCE)]
+    look, least = _stretched(look, reference)
+    others, points, familiar = look[reference], look[rows], look[known]
     sample = others[:: math.ceil(len(others) / _SAMPLE)]
-    usual = math.hypot(float(np.median(_distance_to_company(sample, others))), _USUAL_LEVELS)
-    rows = np.flatnonzero(free)
-    points, familiar = look[rows], look[known]
+    usual = math.hypot(float(np.median(_distance_to_company(sample, others))), least)
     gap = cdist(np.median(sample, axis=0)[None], points)[0]
     for _ in range(min(_CANDIDATES, len(rows))):
         at = gap.argmax()
@@ -44,11 +64,18 @@ def isolation(look: Floats, free: Mask, known: Mask) -> Floats:
     return found
 
 
-def novelty_nats(look: Floats, free: Mask, known: Mask) -> Floats:
-    claim: Floats = _NATS * np.log(np.maximum(isolation(look, free, known) / _THRESHOLD, 1))
-    return claim
+def _stretched(look: Floats, reference: Indices) -> tuple[Floats, float]:
+    """Stress the directions in which ordinary frames hardly vary. Also gives the noise's size."""
+    usual = look[reference]
+    reach = np.linalg.norm(usual - np.median(usual, axis=0), axis=1)
+    variances, axes = np.linalg.eigh(
+        np.atleast_2d(np.cov(usual[reach <= np.quantile(reach, 0.9)].T))
+    )
+    gains = (variances + _NOISE_LEVELS**2) ** -0.25
+    return look @ (axes * gains), _NOISE_LEVELS * float(np.linalg.norm(gains))
 
 
 def _distance_to_company(points: Floats, others: Floats) -> Floats:
-    nearest: Floats = np.partition(cdist(points, others), _COMPANY, axis=1)[:, _COMPANY]
+    company = min(_COMPANY, len(others) // 4)
+    nearest: Floats = np.partition(cdist(points, others), company, axis=1)[:, company]
     return nearest

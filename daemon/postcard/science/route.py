@@ -1,6 +1,6 @@
 """Where each frame was taken, from whichever position columns are filled in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg.lapack import dtbtrs
@@ -10,7 +10,9 @@ from postcard.science.covariance import Floats
 from postcard.science.request import Mask
 
 _PARKED_STEP = 0.02
-_PAUSE_PER_BURST_GAP = 8
+_PAUSE_PER_SESSION_GAP = 8
+_PAUSE_PER_BURST_GAP = 100
+_SESSION_SHARE = 0.6
 _LONGEST_BURST = 40
 _FEWEST_PAUSES = 4
 _SHORTEST_ROUTE_STEPS = 60
@@ -20,12 +22,14 @@ _SHORTEST_ROUTE_STEPS = 60
 class Route:
     """`along_m` (frames,) never falls. `place_m` is (frames, 2) on a map, else (frames, 1).
 
-    `parked` marks the frames taken at the same stop as the frame before.
+    `parked` marks the frames taken at the same stop as the frame before. Stops are `guessed`
+    where only the clock shows them, and the rover may then have stayed put between two.
     """
 
     along_m: Floats
     place_m: Floats
     parked: Mask
+    guessed: bool
 
     @property
     def extent_m(self) -> float:
@@ -54,7 +58,8 @@ def measured_route(attributes: Attributes, spacing_m: float) -> Route:
     driven_m = np.diff(attributes.distance_m)
     driven_m[driven_m < 0] = np.nan  # odometry was reset
     mapped = _mostly_known(on_map_m)
-    if not mapped and not _mostly_known(driven_m):
+    blind = not mapped and not _mostly_known(driven_m)
+    if blind:
         parked = _bursts(np.diff(attributes.time_s))
         steps_m = np.diff(attributes.frame) * np.where(parked, _PARKED_STEP, 1) * spacing_m
     else:
@@ -67,7 +72,8 @@ def measured_route(attributes: Attributes, spacing_m: float) -> Route:
         known = np.isfinite(place_m).all(axis=1)
         axes = [np.interp(along_m, along_m[known], axis[known]) for axis in place_m.T]
         place_m = np.where(known[:, None], place_m, np.column_stack(axes)) - place_m[known.argmax()]
-    return Route(along_m, place_m if mapped else along_m[:, None], np.r_[False, parked])
+    guessed = blind and bool(parked.sum() > _SESSION_SHARE * len(parked))
+    return Route(along_m, place_m if mapped else along_m[:, None], np.r_[False, parked], guessed)
 
 
 def route(attributes: Attributes, spacing_m: float) -> Route:
@@ -80,7 +86,7 @@ def route(attributes: Attributes, spacing_m: float) -> Route:
     stops = max(int((~real.parked).sum()) - 1, 1)
     least = spacing_m / 2 * min(_SHORTEST_ROUTE_STEPS / stops, 1)
     stretch = float(np.clip(real.spacing_m, least, 2 * spacing_m)) / real.spacing_m
-    return Route(real.along_m * stretch, real.place_m * stretch, real.parked)
+    return replace(real, along_m=real.along_m * stretch, place_m=real.place_m * stretch)
 
 
 def _mostly_known(steps: Floats) -> bool:
@@ -101,7 +107,9 @@ def _bursts(gaps_s: Floats) -> Mask:
     # The gap in which a random moment falls, but not one of the few longest.
     at = int(np.searchsorted(known.cumsum(), known.sum() / 2))
     pause_s = known[max(min(at, len(known) - _FEWEST_PAUSES), 0)]
-    short = (gaps_s >= 0) & (gaps_s < pause_s / _PAUSE_PER_BURST_GAP)
+    short = (gaps_s >= 0) & (gaps_s < pause_s / _PAUSE_PER_SESSION_GAP)
+    if short.mean() <= _SESSION_SHARE:  # frames mostly come singly, so ask for more evidence
+        short &= gaps_s < pause_s / _PAUSE_PER_BURST_GAP
     run = np.cumsum(~short)
     inside: Mask = short & (np.bincount(run)[run] <= _LONGEST_BURST)
     return inside

@@ -13,6 +13,7 @@ POOR_QUALITY = 0.25
 
 _SAME_LEVELS = 3
 _LOOK_BACK = 4
+_MOST_STOPS_APART = 3
 
 
 def poor(attributes: Attributes) -> Mask:
@@ -46,10 +47,22 @@ def _copies(look: Floats, order: Indices, back: int) -> tuple[Indices, Indices]:
     return earlier[same], later[same]
 
 
-def leaders(groups: Indices, free: Mask, taken: Mask, merit: Floats) -> Mask:
-    """Each group's best free frame, unless one of the group is taken already."""
-    rows = np.flatnonzero(free & ~np.isin(groups, groups[taken]))
+def leaders(groups: Indices, free: Mask, merit: Floats) -> Indices:
+    """Each group's best free row, best first."""
+    rows = np.flatnonzero(free)
     rows = rows[np.argsort(-merit[rows], kind="stable")]
-    leading = np.zeros(len(groups), bool)
-    leading[rows[np.unique(groups[rows], return_index=True)[1]]] = True
-    return leading
+    return rows[np.sort(np.unique(groups[rows], return_index=True)[1])]
+
+
+def kept_apart(rows: Indices, parked: Mask, taken: Mask, picks: float) -> Indices:
+    """Without the rows within a few stops of an earlier one, as far as enough remain to pick."""
+    stop = np.cumsum(~parked)
+    for reach in range(_MOST_STOPS_APART, 0, -1):
+        used, kept = set(stop[taken].tolist()), []
+        for row, at in zip(rows.tolist(), stop[rows].tolist(), strict=True):
+            if used.isdisjoint(range(at - reach, at + reach + 1)):
+                used.add(at)
+                kept.append(row)
+        if len(kept) > picks:
+            return np.array(kept, np.int64)
+    return rows

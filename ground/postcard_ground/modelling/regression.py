@@ -11,8 +11,9 @@ from postcard.science.covariance import Floats, Indices
 from postcard.science.model import Head, Projection
 
 MAX_SUPPORT = 700
+REGRESSION_DIMENSIONS = 24
 
-_DIMENSIONS = 24
+_DIMENSIONS = 64
 _MAX_REGRESSION_FRAMES = 4000
 _SHARPNESSES = (0.3, 0.8)
 _RIDGES = (0.03, 0.2)
@@ -40,7 +41,7 @@ def principal_axes(
         centre.astype(np.float32),
         (weights[:, None] * axes).astype(np.float32),
         texture_gains=tuple(gains.tolist()),
-        remainder_gain=float(gains[-1]) if kept > 1 else 0.0,
+        remainder_gains=tuple((1 / sds[kept:] / math.sqrt(len(sds[kept:]) or 1)).tolist()),
         signature_size=signature_size,
         support=np.empty((0, dimensions), np.float32),
     )
