@@ -3,6 +3,7 @@
 import io
 import math
 import re
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -29,7 +30,7 @@ _RAW: dict[Encoding, tuple[str, int]] = {
 }
 _FORMATS = ("JPEG", "PNG", "TIFF", "PPM", "BMP", "WEBP", "GIF", "JPEG2000", "AVIF")
 _NETPBM = re.compile(rb"P[56](?:(?:\s|#[^\r\n]*[\r\n])+(\d+)){3}\s")
-_ORIENTATION, _BITS_PER_SAMPLE = 274, 258
+_BITS_PER_SAMPLE, _ORIENTATION, _PLANAR_CONFIGURATION = 258, 274, 284
 _TOO_LARGE = f"the image has more than {MAX_PIXELS:,} pixels; scale it down"
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
@@ -76,13 +77,15 @@ def _decode_file(data: bytes) -> Pixels:
     try:
         picture = _open(data)
         if picture.width * picture.height > MAX_PIXELS:
-            raise PIL.Image.DecompressionBombError
+            raise InputError(_TOO_LARGE)
         if (netpbm := _NETPBM.match(data)) and int(netpbm[1]) > 255:
             return _deep_netpbm(data, netpbm.end(), picture)
-        pixels = _deep_colour(data) if _is_deep_colour(picture) else _samples(picture)
+        pixels = _deep_colour(data, picture) if _is_deep_colour(picture) else _samples(picture)
         # Pillow has already turned a TIFF.
         tagged = "exif" in picture.info and picture.format != "TIFF"
         return _upright(pixels, picture.getexif().get(_ORIENTATION)) if tagged else pixels
+    except InputError:
+        raise
     except PIL.UnidentifiedImageError as error:
         raise InputError("not an image in a known format, or cut short in its header") from error
     except PIL.Image.DecompressionBombError as error:
@@ -98,12 +101,14 @@ def _open(data: bytes) -> PIL.ImageFile.ImageFile:
         raise PIL.UnidentifiedImageError from error
 
 
-def _samples(picture: PIL.Image.Image) -> Pixels:
+def _samples(picture: PIL.ImageFile.ImageFile) -> Pixels:
+    if picture.mode.startswith("I;16") and _is_planar(picture) and picture.tile[0][0] == "raw":
+        _relaid(picture, lambda _: picture.mode)  # Pillow mistakes the layout of a lone plane
     if picture.mode.startswith("I"):
         return narrow(np.asarray(picture))
     if picture.mode not in ("L", "RGB", "F"):
         picture.info.pop("transparency", None)
-        picture = picture.convert("L" if picture.mode in ("1", "LA") else "RGB")
+        return np.asarray(picture.convert("L" if picture.mode in ("1", "LA") else "RGB"))
     return np.asarray(picture)
 
 
@@ -121,27 +126,35 @@ def _is_deep_colour(picture: PIL.ImageFile.ImageFile) -> bool:
     return picture.format == "PNG" and ";16" in str(picture.tile[0][3])
 
 
-def _deep_colour(data: bytes) -> Pixels:
+def _deep_colour(data: bytes, header: PIL.ImageFile.ImageFile) -> Pixels:
     """Pillow keeps a byte of each sample, so decode twice, as big-endian and as little-endian."""
-
-    def unpacked(order: str) -> Pixels:
-        picture = _open(data)
-        tiles: list[Any] = []
-        for tile in picture.tile:
-            layout, *rest = (tile[3],) if isinstance(tile[3], str) else tile[3]
-            bands = layout.partition(";")[0]
-            layout = "RGBA" if bands == "LA" else f"{bands};16{order}"
-            fields = (*tile[:3], (layout, *rest) if rest else layout)
-            tiles.append(getattr(tile, "_make", tuple)(fields))
-        picture.tile = tiles
-        return np.asarray(picture)[..., :3].astype(np.uint16)
-
-    first, second = unpacked("B"), unpacked("L")
-    header = _open(data)
+    by_libtiff = header.tile[0][0] == "libtiff"
+    if by_libtiff and _is_planar(header):
+        raise InputError("16-bit colour in compressed planes; save it with interleaved bands")
     if "LA" in str(header.tile[0][3]):
-        return first[..., 0] << 8 | first[..., 1]
-    little = data.startswith(b"II") or header.tile[0][0] == "libtiff"
-    return second << 8 | first if little else first << 8 | second
+        grey_and_alpha = np.asarray(_relaid(header, lambda _: "RGBA"))
+        return grey_and_alpha.view(">u2")[..., 0].astype(np.uint16)
+    first = np.asarray(_relaid(_open(data), lambda bands: f"{bands};16B"))
+    second = np.asarray(_relaid(_open(data), lambda bands: f"{bands};16L"))
+    high, low = (second, first) if data.startswith(b"II") or by_libtiff else (first, second)
+    return np.asarray(high[..., :3].astype(np.uint16) << 8 | low[..., :3])
+
+
+def _is_planar(picture: PIL.Image.Image) -> bool:
+    return bool(getattr(picture, "tag_v2", {}).get(_PLANAR_CONFIGURATION) == 2)
+
+
+def _relaid(picture: PIL.ImageFile.ImageFile, layout: Callable[[str], str]) -> PIL.Image.Image:
+    """Tell Pillow how samples lie in the file, given the bands that it expects there."""
+    tiles: list[Any] = []
+    for tile in picture.tile:
+        expected, *rest = (tile[3],) if isinstance(tile[3], str) else tile[3] or ()
+        actual = layout(expected.partition(";")[0])
+        tiles.append(
+            getattr(tile, "_make", tuple)((*tile[:3], (actual, *rest) if rest else actual))
+        )
+    picture.tile = tiles
+    return picture
 
 
 def _upright(pixels: Pixels, orientation: object) -> Pixels:

@@ -1,5 +1,6 @@
 """Any recording as a traverse folder, ready to label and train on."""
 
+import math
 import re
 import shutil
 from dataclasses import dataclass
@@ -50,7 +51,7 @@ def convert(
         name = f"{len(rows):06}{_recognisable(frame.name)}.{suffix}"
         (folder / name).write_bytes(frame.image.data)
         place = [frame.time_s, frame.pose.distance_m, frame.pose.x_m, frame.pose.y_m]
-        given = [float(values[number]) for values in labels.values()] or [None]
+        given = [float(values[number]) for values in labels.values()] or [math.nan]
         rows.append([f"frames/{name}", *place, *given])
         stops.append(frame.stop if isinstance(frame, MissionCapture) else None)
     if not rows:

@@ -37,12 +37,16 @@ _DEPTH_HEADER_BYTES = 12
 
 
 @functools.cache
-def deserialiser(ros1: bool) -> Callable[[bytes, str], Any]:
-    """From a message's bytes and type name. These types have not changed between releases."""
+def typestore(ros1: bool) -> Any:
+    """The standard messages. Those read here have not changed between releases."""
     typesys = require("rosbags.typesys", "ros")
-    store = typesys.get_typestore(
-        typesys.Stores.ROS1_NOETIC if ros1 else typesys.Stores.ROS2_HUMBLE
-    )
+    return typesys.get_typestore(typesys.Stores.ROS1_NOETIC if ros1 else typesys.Stores.ROS2_HUMBLE)
+
+
+@functools.cache
+def deserialiser(ros1: bool) -> Callable[[bytes, str], Any]:
+    """From a message's bytes and the name of its type."""
+    store = typestore(ros1)
     deserialise = store.deserialize_ros1 if ros1 else store.deserialize_cdr
 
     def checked(data: bytes, kind: str) -> Any:

@@ -27,7 +27,7 @@ def rectify(image: Image, calibration: Calibration) -> tuple[Image, float]:
     down = np.arange(height, dtype=np.float32)[:, None] - (height - 1) / 2
 
     def source(right: Plane, below: Plane, focal_px: float) -> tuple[Plane, Plane]:
-        x, y = _distort(*np.broadcast_arrays(right / focal_px, below / focal_px), calibration)
+        x, y = _distort(right / focal_px, below / focal_px, calibration)
         return x * fx + cx, y * fy + cy
 
     def fits(focal_px: float) -> bool:

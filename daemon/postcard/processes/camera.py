@@ -50,7 +50,8 @@ def _play(camera: CameraSettings, node: Node, items: Items) -> None:
         while (message := node.receive(0)) is not None:
             publisher.handle(message)
         publisher.handle(None)
-        frame, other = (item, None) if isinstance(item, Unreadable) else (None, item)
+        frame: Capture | Unreadable | None = item if isinstance(item, Unreadable) else None
+        other = item
         if isinstance(item, Capture):
             frame, other = shutter.expose(item, item.time_s, item.pose)
         shutter.hear(other, 0.0)

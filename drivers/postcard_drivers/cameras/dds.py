@@ -9,9 +9,11 @@ from typing import Any
 from xml.sax.saxutils import quoteattr
 
 from postcard.errors import InputError, require
+from postcard_drivers.ros import KNOWN_TYPES, typestore
 
 LOOPBACK = "lo"
 _HOST_PARTICIPANTS = 64
+_LOOKUP_NS = 10**9
 _domains: dict[int, Any] = {}
 
 
@@ -104,6 +106,8 @@ class Subscriptions:
         previous = self._readers.get(name)
         if name not in self._depths or (previous and previous[0] == (kind, reliable)):
             return
+        if kind not in KNOWN_TYPES:
+            raise InputError(f"{name} carries {kind}, which Postcard does not read; name another")
         if previous:
             self._waitset.detach(previous[2])
         wanted = qos.Qos(
@@ -111,26 +115,39 @@ class Subscriptions:
             qos.Policy.History.KeepLast(self._depths[name]),
             qos.Policy.DataRepresentation(use_cdrv0_representation=True),
         )
-        channel = topic.Topic(
-            self._participant, publication.topic_name, _opaque(publication.type_name)
-        )
+        matching = _matching_type(self._participant, publication, kind)
+        channel = topic.Topic(self._participant, publication.topic_name, matching)
         reader = sub.DataReader(self._participant, channel, wanted)
         self._readers[name] = ((kind, reliable), reader, self._watch(reader))
 
 
-def _opaque(type_name: str) -> Any:
-    """A type that matches by its name alone, and whose samples stay as bytes.
+def _matching_type(participant: Any, publication: Any, kind: str) -> Any:
+    """The publisher's own type if it will tell, or else ROS's. Its samples stay as bytes.
 
     Cyclone's own decoder would make a Python integer of every byte of an image.
     """
+    from cyclonedds.core import DDSException
+    from cyclonedds.dynamic import get_types_for_typeid
+
+    matching = _standard_type(kind)
+    if publication.type_id is not None:
+        with suppress(DDSException):
+            matching, _ = get_types_for_typeid(participant, publication.type_id, _LOOKUP_NS)
+    matching.deserialize = staticmethod(lambda data, **_: SimpleNamespace(serialised=data))
+    return matching
+
+
+def _standard_type(kind: str) -> Any:
     from cyclonedds.idl import make_idl_struct, types
 
-    def keep(data: bytes, **_: object) -> SimpleNamespace:
-        return SimpleNamespace(serialised=data)
+    def member(node: Any, detail: Any) -> Any:
+        if node.name == "NAME":
+            return _standard_type(detail)
+        if node.name == "BASE":
+            return {"string": str, "bool": bool}.get(detail[0]) or getattr(types, detail[0])
+        element = member(*detail[0])
+        return types.array[element, detail[1]] if node.name == "ARRAY" else types.sequence[element]
 
-    kind = make_idl_struct("Opaque", type_name, {"first": types.uint8})
-    kind.deserialize = staticmethod(keep)
-    kind.__idl__.populate()
-    kind.__idl__.fill_type_data()
-    kind.__idl__._xt_bytedata = (None, None)
-    return kind
+    package, _, name = kind.split("/")
+    members = {field: member(*shape) for field, shape in typestore(False).fielddefs[kind][1]}
+    return make_idl_struct(name, f"{package}::msg::dds_::{name}_", members)

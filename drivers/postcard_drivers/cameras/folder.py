@@ -1,7 +1,6 @@
 """A folder into which other software drops images. Nothing in it is changed or removed."""
 
 import fcntl
-import os
 import signal
 import time
 from collections.abc import Container, Iterator
@@ -30,6 +29,8 @@ class FolderSettings(Section, frozen=True):
 
 
 def _watch(settings: FolderSettings, taken: Container[str] = ()) -> Iterator[Offer | None]:
+    from postcard_drivers.recordings.stills import list_stills
+
     first_seen_s: dict[str, float] = {}
     offered: set[str] = set()
     folder_time, next_scan_s = 0, 0.0
@@ -39,10 +40,10 @@ def _watch(settings: FolderSettings, taken: Container[str] = ()) -> Iterator[Off
         changed_at = settings.path.stat().st_mtime_ns
         # A file rewritten in place leaves the folder's time alone, so look now and then anyway.
         if first_seen_s or changed_at != folder_time or time.monotonic() >= next_scan_s:
-            folder_time, start_s = changed_at, time.process_time()
-            files = _files(settings)
+            folder_time, start_s = changed_at, time.thread_time()
+            files = _files(list_stills(settings.path), settings)
             now_s = time.monotonic()
-            next_scan_s = now_s + (time.process_time() - start_s) / _IDLE_SHARE
+            next_scan_s = now_s + (time.thread_time() - start_s) / _IDLE_SHARE
             offered &= files.keys()
             new = [key for key in files if key not in taken and key not in offered]
             first_seen_s = {key: first_seen_s.get(key, now_s) for key in new}
@@ -56,7 +57,7 @@ def _watch(settings: FolderSettings, taken: Container[str] = ()) -> Iterator[Off
         time.sleep(_POLL_S)
 
 
-def _key(path: Path | os.DirEntry[str]) -> tuple[int, str]:
+def _key(path: Path) -> tuple[int, str]:
     """When the file was written, and what tells this content under this name from any other."""
     try:
         status = path.stat()
@@ -65,11 +66,9 @@ def _key(path: Path | os.DirEntry[str]) -> tuple[int, str]:
     return status.st_mtime_ns, f"{path.name}/{status.st_size}/{status.st_mtime_ns}"
 
 
-def _files(settings: FolderSettings) -> dict[str, Path]:
+def _files(names: list[str], settings: FolderSettings) -> dict[str, Path]:
     """By key, oldest first."""
-    from postcard_drivers.recordings.stills import list_stills
-
-    paths = [settings.path / name for name in list_stills(settings.path)]
+    paths = [settings.path / name for name in names]
     keyed = [(*_key(path), path) for path in paths if path.match(settings.pattern)]
     return {key: path for _, key, path in sorted(keyed, key=lambda entry: entry[0]) if key}
 

@@ -49,7 +49,7 @@ def _read(settings: Ros2Settings) -> Items:
     give_up_s = time.monotonic() + settings.timeout
     while time.monotonic() < give_up_s:
         for topic, kind, data in topics.take(_WAIT_S):
-            if (kind in ros.IMAGE_TYPES) != (topic == images) or kind not in ros.KNOWN_TYPES:
+            if (kind in ros.IMAGE_TYPES) != (topic == images):
                 raise InputError(f"{topic} carries {kind}, which is of no use there; name another")
             if topic == images:
                 give_up_s = time.monotonic() + settings.timeout

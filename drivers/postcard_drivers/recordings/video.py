@@ -43,9 +43,7 @@ def _open(path: Path) -> Any:
         ) from error
     if not video.streams.video or video.streams.video[0].codec_context is None:
         video.close()
-        raise InputError(
-            f"{path} has no video track that can be decoded; give a file with pictures"
-        )
+        raise InputError(f"{path} has no video track, or is cut short before it; copy it again")
     return video
 
 
