@@ -95,9 +95,7 @@ def score(
     }
     if not labels:
         names = ", ".join(traverse.traverse for traverse in traverses)
-        raise InputError(
-            f"{names}: no more frames are labelled than would be sent; label more, or lower --frames"
-        )
+        raise InputError(f"{names}: too few frames are labelled; label more, or lower --frames")
     parts = f"{subtraverses} sub-traverses each" if subtraverses else "whole traverses"
     return Evaluation(f"{protocol}; {parts}", labels, traverses)
 

@@ -37,7 +37,7 @@ def run_experiment(
     shadows: Sequence[bool] = (False, True),
     figures: Path | None = None,
 ) -> Iterator[Run]:
-    """Train each recipe on one traverse and test it on the others, labelled ±1 by basalt majority."""
+    """Train each recipe on one traverse and test it on the others. Labels are ±1 for basalt."""
     random = np.random.default_rng(seed)
     seeds = random.integers(2**31, size=tests + 1).tolist()
     lengths_m = random.integers(*LENGTHS_M, size=tests + 1, endpoint=True).tolist()

@@ -51,7 +51,7 @@ def choose(model: Model, attributes: Attributes, request: Request) -> Selection:
         goal = objective(model, given)
         if model.explores:
             look = _look(model, given, attributes)
-            novelty = novelty_nats(look, given.quality, good & described, known & described, picks)
+            novelty = novelty_nats(look, given.trust, good & described, known & described, picks)
             novelty *= np.maximum(request.costs / usual_cost, 1)  # a large frame is no less novel
     claims = goal.own_nats + novelty
     groups = repeat_groups(model, attributes, given.route.parked)

@@ -19,13 +19,13 @@ _PICKS_PER_DISCOVERY = 5
 _NATS = 2.0
 
 
-def novelty_nats(look: Floats, quality: Floats, free: Mask, known: Mask, picks: float) -> Floats:
+def novelty_nats(look: Floats, trust: Floats, free: Mask, known: Mask, picks: float) -> Floats:
     """Claims for the most isolated frames, on at most half of about so many `picks`.
 
     The first few frames ever sent must show what is usual, so only an alien frame gets ahead of
     them. After that a strange frame goes at once, and one pick in five goes to a merely odd one.
     """
-    strangeness = quality * isolation(look, free, known)
+    strangeness = trust * isolation(look, free, known)
     before = int(known.sum())
     turns = (before + round(picks)) // _PICKS_PER_DISCOVERY
     rows = np.argsort(-strangeness, kind="stable")[: max(round(picks) // 2, 1)]

@@ -27,13 +27,13 @@ _LEAST_TEXTURE_SPREAD = 0.1
 _UNTRAINED_PARTS = (
     Part(3.0, ()),
     Part(0.6, ("place",)),
-    Part(0.7, ("texture",)),
+    Part(1.4, ("texture",)),
     Part(0.3, ("texture", "place")),
 )
 _BORROWED_PARTS = (Part(3.0, ("slope",)), Part(0.5, ("texture", "score")))
 _UNTRAINED_NOISE = 0.1
-_UNTRAINED_PLACES = 7
-_UNTRAINED_TEXTURE_LENGTH = 1.15
+_UNTRAINED_PLACES = 5
+_UNTRAINED_TEXTURE_LENGTH = 1.4
 _BORROWED_GAIN = 0.7
 
 

@@ -35,6 +35,7 @@ MAX_LABELS = 5000
 SD_PER_HALF_WIDTH = 1 / 1.645
 
 _LOG_ODDS_FOR_TRAINING = 2.0
+_RIVAL_CONTRASTS = (1.0, 0.1, 0.01)
 _FARTHEST_TRAINED_LATENT = 5.0
 _ABSENT_BY_DEFAULT = -0.5
 _PRIOR_LABELS = 2
@@ -116,7 +117,7 @@ class Reconstructor:
         stride = math.ceil(len(latent) / _SUGGESTION_TARGETS)
         targets = np.setdiff1d(np.arange(0, len(latent), stride), rows)
         known = belief.covariance()
-        explained = np.linalg.solve(_dense(known, rows), known.signal(rows, targets))
+        explained = np.linalg.solve(known.dense(rows), known.signal(rows, targets))
         shared = known.signal(candidates, targets) - known.signal(candidates, rows) @ explained
         shared *= np.outer(slope[candidates], slope[targets]) * (candidates[:, None] != targets)
         cut = own[candidates] + stride * (shared**2).sum(axis=1) / (own[candidates] + 1e-9)
@@ -128,12 +129,9 @@ class Reconstructor:
         if not (content and self._trained and in_trained_units(content, values)):
             return _untrained_belief(self._untrained, rows, values)
         belief = _condition(self._trained, content.scale, rows, values, content.spread)
-        if not self._can_be_overruled:
-            return belief
-        open_minded = Prior(np.zeros(len(self._untrained)), self._untrained)
-        rival = _condition(open_minded, content.scale, rows, values)
-        overruled = rival.sites.log_evidence > belief.sites.log_evidence + _LOG_ODDS_FOR_TRAINING
-        return _untrained_belief(self._untrained, rows, values) if overruled else belief
+        if self._can_be_overruled and _contradicted(belief, self._untrained, values):
+            return _untrained_belief(self._untrained, rows, values)
+        return belief
 
 
 def reconstruct(
@@ -194,15 +192,22 @@ def _check(rows: Indices, values: Floats, frames: int) -> None:
         raise InputError("labels need one finite value for each of some distinct frames")
 
 
-def _dense(covariance: Covariance, rows: Indices) -> Floats:
-    return covariance.signal(rows, rows) + np.diag(covariance.noise[rows])
+def _contradicted(belief: _Belief, untrained: Covariance, values: Floats) -> bool:
+    """True if the labels are far likelier for content never trained on, of any usual contrast."""
+    scale, dense = belief.scale, untrained.dense(belief.rows)
+    latent = (values - scale.centre) / scale.unit
+    bar = belief.sites.log_evidence + _LOG_ODDS_FOR_TRAINING
+    return any(
+        sites(np.zeros(len(latent)), contrast * dense + 1, latent, scale).log_evidence > bar
+        for contrast in _RIVAL_CONTRASTS
+    )
 
 
 def _condition(
     prior: Prior, scale: Scale, rows: Indices, values: Floats, spread: float = 1.0
 ) -> _Belief:
     latent = (values - scale.centre) / scale.unit
-    found = sites(prior.mean[rows], _dense(prior.covariance, rows), latent, scale)
+    found = sites(prior.mean[rows], prior.covariance.dense(rows), latent, scale)
     return _Belief(prior, scale, rows, found, spread)
 
 
@@ -221,7 +226,7 @@ def _untrained_belief(covariance: Covariance, rows: Indices, values: Floats) -> 
     prior = Prior(np.full(len(covariance), _ABSENT_BY_DEFAULT * absent), covariance)
     belief = _condition(prior, scale, rows, values)
     residuals = belief.sites.values - prior.mean[rows]
-    misfit = residuals @ np.linalg.solve(_dense(belief.covariance(), rows), residuals)
+    misfit = residuals @ np.linalg.solve(belief.covariance().dense(rows), residuals)
     return replace(
         belief, spread=math.sqrt((_PRIOR_LABELS + misfit) / (_PRIOR_LABELS + len(rows) - 1))
     )

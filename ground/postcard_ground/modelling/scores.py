@@ -12,7 +12,7 @@ from postcard_ground.modelling.trials import INTERPOLATION, OURS, PERIODIC, Miss
 
 
 class Curve(msgspec.Struct, frozen=True):
-    """At each count of frames, the mean bytes sent and the error. `mean_error` is over the counts."""
+    """The bytes sent and the error at each count of frames, and the mean error over them."""
 
     frames: list[int]
     size_bytes: list[float]
@@ -88,14 +88,15 @@ def table(label: str, scores: LabelScores) -> str:
     lines = [
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
     ]
-    intervals = scores.intervals
+    intervals, kind = scores.intervals, "trained" if scores.trained else "not trained"
     return "\n".join(
         [
-            f"{label} ({'trained' if scores.trained else 'not trained'}): mean absolute error by frames sent",
+            f"{label} ({kind}): mean absolute error by frames sent",
             *lines,
-            f"Ours ÷ periodic with interpolation: {_ratio(scores.error(OURS), scores, INTERPOLATION)}",
-            f"90% intervals hold {intervals.coverage:.1%} of the frames not sent; interval score "
-            f"{intervals.score:.3g}, against {intervals.constant_width_score:.3g} at constant width",
+            f"Ours ÷ {INTERPOLATION}: {_ratio(scores.error(OURS), scores, INTERPOLATION)}",
+            f"90% intervals hold {intervals.coverage:.1%} of the frames not sent",
+            f"Interval score {intervals.score:.3g}; "
+            f"at the best constant width {intervals.constant_width_score:.3g}",
         ]
     )
 
