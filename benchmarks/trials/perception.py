@@ -75,7 +75,7 @@ def report_quality(name, frames):
 
 
 @click.command()
-@click.option("--frames", default=60, show_default=True, help="Of Mars; a quarter of the others.")
+@click.option("--frames", default=40, show_default=True, help="Of Mars; a quarter of the others.")
 def main(frames):
     for index, (name, pattern) in enumerate(SOURCES.items()):
         greys = read(pattern, max(1, frames // 4) if index else frames)
