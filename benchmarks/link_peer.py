@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cfdppy import CfdpState, CfdpUserBase, PutRequest, RestrictedFilestore, mib
-from cfdppy.handler.dest import DestHandler, LostSegmentTracker
+from cfdppy.handler import dest
+from cfdppy.handler.dest import DestHandler
 from cfdppy.handler.source import SourceHandler
 from spacepackets.cfdp import ChecksumType, PduFactory, TransmissionMode
 from spacepackets.countdown import Countdown
@@ -12,6 +13,10 @@ from spacepackets.seqcount import SeqCountProvider
 from spacepackets.util import ByteFieldU8
 
 from postcard.link.pdus import GROUND_ENTITY, ROVER_ENTITY
+
+# In cfdp-py 0.7 all transactions share one list of gaps, through a default argument.
+_Shared = dest._AckedModeParams
+dest._AckedModeParams = lambda: _Shared(lost_seg_tracker=dest.LostSegmentTracker())
 
 
 def _concrete(base: type, **methods: object) -> type:
@@ -64,8 +69,6 @@ class PeerReceiver:
         if number not in self.handlers:
             entity = _entity(GROUND_ENTITY, ROVER_ENTITY, self._folder, self._pdu_bytes)
             self.handlers[number] = DestHandler(*entity)
-            # In cfdp-py 0.7 all handlers share one list of gaps, through a default argument.
-            self.handlers[number]._params.acked_params.lost_seg_tracker = LostSegmentTracker()
         handler = self.handlers[number]
         handler.state_machine(pdu)
         replies = list(_output(handler))

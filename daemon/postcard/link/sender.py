@@ -50,6 +50,7 @@ class Sender:
         )
         self._queue: deque[int] | None = None
         self._echoes: list[tuple[int, int, bytes]] = []
+        self._budgeted_acks = 0
         self._confirmed: dict[int, Transfer] = {}
         self._open: tuple[int, BinaryIO] | None = None
 
@@ -85,7 +86,8 @@ class Sender:
         )
         for transfer in silent[: 1 + usable_bytes // 10 // (self._wrapping + pdus.EOF_BYTES)]:
             transfer.eof_due = True
-        ordinary = len(self._files.acks_due) * (self._wrapping + pdus.ACK_BYTES)
+        self._budgeted_acks = len(self._files.acks_due)
+        ordinary = self._budgeted_acks * (self._wrapping + pdus.ACK_BYTES)
         bulk = echoes = 0
         for transfer in transfers:
             due = self._due_bytes(transfer)
@@ -141,7 +143,7 @@ class Sender:
         if (self._folder.outbox / transfer.name).exists():
             self._report(EventCode.FILE_REFUSED, f"{transfer.name} starts again: {cause}")
 
-    def _head(self) -> int | None:
+    def _lined_up(self) -> deque[int]:
         """Manifests, the newest first; then files as they were planned; then bulk."""
         transfers = self._files.transfers
         if self._queue is None:
@@ -149,26 +151,31 @@ class Sender:
             manifests = [n for n in reversed(due) if is_manifest(transfers[n].name)]
             others = [n for n in due if not is_manifest(transfers[n].name)]
             self._queue = deque(manifests + sorted(others, key=lambda n: transfers[n].bulk))
-        return self._queue[0] if self._queue else None
+        return self._queue
+
+    def _ack_is_next(self) -> bool:
+        """ACKs that fall due during a pass must not push out the end of its last file."""
+        return bool(self._files.acks_due) and (self._budgeted_acks > 0 or not self._lined_up())
 
     def next_pdu(self, room_bytes: int) -> bytes | None:
         """The most pressing PDU, if it fits in so many bytes."""
-        pdu = None
-        if self._files.acks_due:
-            pdu = pdus.ack(self._files.acks_due[0], DirectiveType.FINISHED_PDU)
-        while pdu is None and (number := self._head()) is not None:
+        while self._ack_is_next() or self._lined_up():
             try:
-                pdu = self._build(number, room_bytes)
+                pdu = self._build(room_bytes)
+                return pdu if len(pdu) <= room_bytes else None
             except OSError as error:
-                self._drop(number, str(error))
-        while pdu is None and self._echoes:
+                self._drop(self._lined_up()[0], str(error))
+        while self._echoes:
             _, number, echo = self._echoes[0]
             if number in self._files.transfers and len(echo) <= room_bytes:
                 return echo
             heapq.heappop(self._echoes)
-        return pdu if pdu and len(pdu) <= room_bytes else None
+        return None
 
-    def _build(self, number: int, room_bytes: int) -> bytes:
+    def _build(self, room_bytes: int) -> bytes:
+        if self._ack_is_next():
+            return pdus.ack(self._files.acks_due[0], DirectiveType.FINISHED_PDU)
+        number = self._lined_up()[0]
         transfer, acknowledged = self._files.transfers[number], self._settings.acknowledged
         if transfer.metadata_due:
             return pdus.metadata(number, acknowledged, transfer.name, transfer.size_bytes)
@@ -203,12 +210,14 @@ class Sender:
             self._open = None
 
     def mark_sent(self, pdu: bytes, pass_number: int, now_s: float) -> None:
-        if self._files.acks_due:
+        if self._ack_is_next():
             del self._files.acks_due[0]
+            self._budgeted_acks -= 1
             return
-        if (number := self._head()) is None:
+        if not self._lined_up():
             heapq.heappop(self._echoes)
             return
+        number = self._lined_up()[0]
         transfer = self._files.transfers[number]
         for turn in range(1, _copies(transfer, pass_number)):
             heapq.heappush(self._echoes, (turn, number, pdu))
@@ -225,8 +234,7 @@ class Sender:
             self._mark_ended(number, transfer, pass_number)
 
     def _mark_ended(self, number: int, transfer: Transfer, pass_number: int) -> None:
-        assert self._queue
-        self._queue.popleft()
+        self._lined_up().popleft()
         transfer.eof_due, transfer.last_eof_pass = False, pass_number
         if transfer.first_eof_pass is None:
             transfer.first_eof_pass = pass_number

@@ -149,10 +149,11 @@ def conclude(db: sqlite3.Connection, number: int, pass_number: int, intact: bool
 
 def review(db: sqlite3.Connection, pass_number: int) -> None:
     """A pass is over: ask for whatever is missing, and forget what the rover has forgotten."""
-    stale = "FROM transfers WHERE NOT finished AND last_pass < ?"
-    oldest = (pass_number - _STALE_PASSES,)
-    db.execute(f"DELETE FROM segments WHERE transfer IN (SELECT number {stale})", oldest)
-    db.execute(f"DELETE {stale}", oldest)
+    query = "SELECT number, state FROM transfers WHERE NOT finished AND last_pass < ?"
+    old = db.execute(query, (pass_number - _STALE_PASSES,)).fetchall()
+    stale = [(number,) for number, state in old if not decode_incoming(state).whole]
+    db.executemany("DELETE FROM segments WHERE transfer = ?", stale)
+    db.executemany("DELETE FROM transfers WHERE number = ?", stale)
     db.execute("UPDATE transfers SET reply_due = 1 WHERE NOT finished")
 
 

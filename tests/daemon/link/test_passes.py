@@ -141,6 +141,13 @@ def test_the_rate_and_the_window_are_kept():
         assert [one.sent_bytes for one in views.passes(rig.ground)] == [*rig.pass_bytes().values()]
 
 
+def test_acknowledgements_within_a_pass_push_nothing_out():
+    with bench(filling(500), period={"every": 100, "duration": 50}, rate=2400) as rig:
+        rig.run_until(60, ground_every_s=1)
+        assert len(rig.planned) > 20
+        assert set(rig.further_passes().values()) == {0}
+
+
 def test_the_daily_cap_holds_across_a_restart_and_a_clock_jump():
     with bench(filling(3000), daily_cap="25kB") as rig:
         for _ in range(2):

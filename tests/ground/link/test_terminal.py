@@ -11,7 +11,7 @@ from postcard.errors import InputError
 from postcard.link import layout, pdus
 from postcard.link.packets import Apid, pack_down
 from postcard.link.settings import LinkSettings
-from postcard.link.telemetry import Health
+from postcard.link.telemetry import Health, PassSummary
 from postcard_ground.link import views
 from postcard_ground.link.commanding import queue_command, queue_model
 from postcard_ground.link.terminal import Terminal
@@ -80,6 +80,14 @@ def test_pass_numbers_go_beyond_sixteen_bits():
         rig.terminal.receive([pack_down(Apid.HEALTH, 0, 65535, layout.encode(health))], 0)
         rig.terminal.receive([pack_down(Apid.FILES, 0, 0, body) for body in bodies], 0)
         assert rig.arrived == {"m1": (b"", 3 * 65536)}
+
+
+def test_a_spool_that_was_left_for_months_loses_no_whole_file():
+    summary = pack_down(Apid.PASS_SUMMARY, 0, 999, layout.encode(PassSummary(999, 0.0, 0, 0)))
+    with bench(once({"m0": DATA, "f1-0.jpg": DATA * 2}), acknowledged=False) as rig:
+        rig.terminal.receive([*sent_pass(rig), summary], 0)
+        assert rig.arrived == {"m0": (DATA, 0)}
+        assert views.transfers(rig.ground) == []
 
 
 def test_views_of_an_empty_folder_are_empty_and_write_nothing(tmp_path):
