@@ -9,6 +9,8 @@ from pathlib import Path
 
 import click
 import numpy as np
+import PIL.Image
+from numpy.typing import NDArray
 from scipy import ndimage
 
 from postcard.durable import write_durably
@@ -36,7 +38,7 @@ class Examples:
     """(n, features) boundaries, and whether each is the skyline."""
 
     features: Singles
-    is_skyline: np.typing.NDArray[np.bool_]
+    is_skyline: NDArray[np.bool_]
 
 
 def labelled_pictures(folder: Path) -> list[Path]:
@@ -73,20 +75,51 @@ def _versions(
     """Pixels, true rows, working size, and a weight."""
     yield pixels, rows, WORKING_PIXELS, 1
     height, width = pixels.shape[:2]
-    for colour in True, True, False, False:
-        factor = int(random.choice([1, 2, 2, 3, 4]))
+    for colour in (True, True, False) * 2:
+        factor = int(random.choice([1, 2, 2, 2, 3, 4]))
         columns = min(width, 256 * factor)
         left = random.integers(width - columns + 1)
         truth = rows[left : left + columns]
         top = int(random.uniform(0, 1) * np.quantile(truth, 0.3)) * random.integers(2)
         bottom = int(random.uniform(min(truth.max() + 40, height), height))
-        crop = _develop(pixels[top:bottom, left : left + columns], colour, factor, random)
+        crop = pixels[top:bottom, left : left + columns]
+        if random.random() < 0.6:
+            crop = _add_clouds(crop, truth - top, random)
+        crop = _develop(crop, colour, factor, random)
         yield crop, truth - top, (bottom - top) * columns / factor**2, 0.7
     for top, bottom in (int(rows.max()) + 10, height), (0, int(rows.min()) - 10):
         if bottom - top > 60:
             left = random.integers(max(1, width - 400))
             crop = _develop(pixels[top:bottom, left : left + 400], random.random() < 0.5, 2, random)
             yield crop, rows[left : left + 400] - top, (bottom - top) * 100, 0.2
+
+
+def _add_clouds(pixels: Pixels, rows: Floats, random: np.random.Generator) -> Pixels:
+    """Heaps or sheets of cloud, and perhaps cables: edges that the photographs have too few of."""
+    height, width = min(len(pixels), max(1, int(rows.max()))), pixels.shape[1]
+    size_px, stretch = random.uniform(40, 160), random.choice([1.5, 3, 12])
+    billows = np.zeros((height, width), np.float32)
+    for octave in range(6):
+        shape = 2**octave * np.array([height * stretch**0.5, width / stretch**0.5]) / size_px + 2
+        lattice = PIL.Image.fromarray(random.standard_normal(shape.astype(int), np.float32))
+        billows += 0.5**octave * np.asarray(
+            lattice.resize((width, height), PIL.Image.Resampling.BICUBIC)
+        )
+    thickness = (billows - random.uniform(-0.3, 1)).clip(0)
+    opacity = random.uniform(0.4, 1) * np.tanh(thickness * random.uniform(1, 6))
+    shade = random.uniform(0.8, 1.15) * np.quantile(pixels[::8, ::8], 0.995)
+    if random.random() < 0.25:
+        shade = random.uniform(0.5, 0.9) * np.median(pixels[:height:4, ::4])
+    cloud = shade * (1 - random.uniform(0, 0.2) * np.tanh(thickness))
+    row, column = np.ogrid[:height, :width]
+    for _ in range(random.choice([0, 0, 2])):
+        line = random.uniform(0, height) + random.normal(0, 0.5) * (column - width / 2)
+        cable = np.abs(row - line) < random.uniform(0.6, 2)
+        opacity[cable], cloud[cable] = 0.6, 0.2 * shade
+    clouded = np.atleast_3d(pixels).astype(np.float32)
+    opacity *= (row < rows - 1) & (clouded[:height, :, 0] > 12)
+    clouded[:height] += opacity[..., None] * (cloud[..., None] - clouded[:height])
+    return clouded.clip(0, 255).reshape(pixels.shape)
 
 
 def _develop(pixels: Pixels, colour: bool, factor: int, random: np.random.Generator) -> Pixels:
@@ -112,10 +145,10 @@ def _sample(scene: Scene, rows: Floats, share: float, random: np.random.Generato
     strength = np.pad(edge_strength(scene), ((0, 1), (0, 0)), "edge") + 0.002
     crest = strength * (strength == ndimage.maximum_filter1d(strength, 3, axis=0))
     kinds = (
-        (0.2, false),
-        (0.35, (crest / np.maximum.accumulate(strength)) ** 2),
+        (0.15, false),
+        (0.3, (crest / np.maximum.accumulate(strength)) ** 2),
         (0.15, crest),
-        (0.1, crest * (boundary < truth)),
+        (0.2, crest * (boundary < truth)),
         (0.12, np.exp(-miss / 5)),
         (0.05, boundary == scene.top),
         (0.03, boundary == scene.bottom),

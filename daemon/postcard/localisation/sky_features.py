@@ -25,10 +25,12 @@ _OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [0.7, 0, -0.7], [-0.4, 0.8, -0.4]]
 class Scene:
     """An image reduced by `factor`: (3, height, width) lightness and two opponent colours.
 
-    White is near 1. In each column, rows from `top` up to `bottom` hold picture and not black fill.
+    White is near 1. `grain` is the size of the finest detail, much of which reduction loses. In
+    each column, rows from `top` up to `bottom` hold picture and not black fill.
     """
 
     channels: Singles
+    grain: Singles
     factor: int
     top: Indices
     bottom: Indices
@@ -38,23 +40,33 @@ def reduce_scene(pixels: Pixels, working_pixels: float = WORKING_PIXELS) -> Scen
     height, width = pixels.shape[:2]
     factor = max(1, min(round(math.sqrt(height * width / working_pixels)), height, width))
     planes = np.atleast_3d(pixels)[: height - height % factor, : width - width % factor]
-    planes = sum(planes[k::factor].astype(np.float32) for k in range(factor))
-    planes = np.nan_to_num(sum(planes[:, k::factor] for k in range(factor)), posinf=0, neginf=0)
+    # Detail is measured at no more than twice the working size, which bounds memory and time.
+    first = factor // 2 if factor % 2 == 0 else factor if factor > 3 else 1
+    planes = np.nan_to_num(_block_means(planes, first), copy=False, posinf=0, neginf=0)
     mix = _OPPONENTS if planes.shape[2] == 3 else np.eye(3, 1, dtype=np.float32)
-    channels = np.tensordot(mix, planes, (1, 2))
-    white = np.quantile(channels[0, ::2, ::2], 0.99)
-    channels /= white if white > 0 else 1
+    detail = np.abs(ndimage.laplace(planes @ mix[0], mode="nearest"))
+    channels = np.tensordot(mix, _block_means(planes, factor // first), (1, 2))
+    white = float(np.quantile(channels[0, ::2, ::2], 0.99))
+    gain = 1 / white if white > 0 else 1
+    channels *= gain
     top = _fill_depth(channels[0])
-    bottom = np.maximum(top, len(planes) - _fill_depth(channels[0, ::-1]))
-    return Scene(channels, factor, top, bottom)
+    bottom = np.maximum(top, channels.shape[1] - _fill_depth(channels[0, ::-1]))
+    return Scene(channels, _block_means(detail, factor // first) * gain, factor, top, bottom)
+
+
+def _block_means(planes: Pixels, side: int) -> Singles:
+    share = np.float32(1 / side**2)
+    rows = np.asarray(sum(planes[k::side] * share for k in range(side)), np.float32)
+    return np.asarray(sum(rows[:, k::side] for k in range(side)))
 
 
 def _fill_depth(lightness: Singles) -> Indices:
     """Rows of black that end abruptly, as around a mosaic, and the row that blends with them."""
     lit = lightness > _FILL_EDGE
     depth = np.where(lit.any(axis=0), lit.argmax(axis=0), len(lit))
-    total = np.cumsum(lightness, axis=0)[np.maximum(depth - 2, 0), np.arange(len(depth))]
-    is_fill = (depth > 0) & ((total < _FILL_MEAN * depth) | (depth == 1))
+    rows = (depth - np.arange(2, 7)[:, None]).clip(0)
+    before = np.take_along_axis(lightness, rows, axis=0).mean(axis=0)
+    is_fill = (depth > 0) & ((before < _FILL_MEAN) | (depth == 1))
     return np.where(is_fill, np.minimum(depth + 1, len(lit)), 0)
 
 
@@ -66,7 +78,7 @@ def edge_strength(scene: Scene) -> Singles:
 def boundary_features(scene: Scene) -> Iterator[Singles]:
     """Planes of (height + 1, width), in which row r describes the boundary above pixel row r."""
     channels = _extend(scene, scene.channels)
-    strength, sideways, grain = (_extend(scene, plane) for plane in _gradients(channels))
+    strength, sideways, grain = (_extend(scene, x) for x in (*_gradients(channels), scene.grain))
     rows = np.arange(channels.shape[1] + 1)[:, None]
     depth = (rows - scene.top).clip(0).astype(np.float32)
     yield (depth == 0).astype(np.float32)
@@ -90,12 +102,18 @@ def _colour_features(channels: Singles, top: Indices) -> Iterator[Singles]:
         crown = _widen(bands.below(0, 4)[top, np.arange(len(top))], 31)
         yield _signed(above - crown)
         yield _signed(bands.below(2, 16) - crown)
+        yield _signed(bands.below(16, 40) - above)
     lightness = _widen(channels[0], 3)
     wide = _Bands(_widen(lightness, 15))
     yield _signed(wide.above(0, 3) - wide.below(0, 3))
     yield _size(_shift(np.maximum.accumulate(lightness) - lightness, -2))
     yield _size(_shift(lightness - np.minimum.accumulate(lightness), -2))
     yield _shift(np.maximum.accumulate(lightness[::-1])[::-1] - lightness, -2)
+    for rows in 7, 31:
+        darkest = _shift(ndimage.minimum_filter1d(lightness, rows, axis=0), rows // 2 + 1)
+        yield _signed(_shift(lightness, -2) - darkest)
+        lightest = _shift(ndimage.maximum_filter1d(lightness, rows, axis=0), rows // 2 + 1)
+        yield _signed(_shift(lightness, -2) - lightest)
     yield np.broadcast_to(_size(np.abs(channels[1:]).mean()), (len(lightness) + 1, len(top)))
 
 
@@ -106,6 +124,7 @@ def _texture_features(texture: Singles) -> Iterator[Singles]:
     yield narrow.below(2, 5)
     yield wide.above(3, 14)
     yield wide.below(3, 14)
+    yield _shift(ndimage.minimum_filter1d(_widen(texture, 9), 21, axis=0), 12)
     yield wide.below(14, _REACH)
     yield wide.above(14, _REACH)
 
@@ -124,6 +143,8 @@ def _route_features(strength: Singles, depth: Singles) -> Iterator[Singles]:
     barrier, toll = _flood(np.where(outside, 0, strength))
     for route in _size(barrier), _size(toll):
         yield from (_shift(route, rows) for rows in (-3, 2, 10))
+        yield _shift(np.minimum.accumulate(route[::-1])[::-1], 3)
+        yield _shift(ndimage.minimum_filter1d(route, 11, axis=0), 8)
     typical = _size(np.median(barrier[-1]))
     yield np.broadcast_to(typical, depth.shape)
 
@@ -159,14 +180,13 @@ class _Bands:
         return self.below(-far, -near)
 
 
-def _gradients(channels: Singles) -> tuple[Singles, Singles, Singles]:
-    """The size of the gradient, of its sideways part, and of the lightness's curvature."""
+def _gradients(channels: Singles) -> tuple[Singles, Singles]:
+    """The size of the gradient, and of its sideways part."""
     padded = np.pad(channels, ((0, 0), (1, 1), (1, 1)), "edge")
     down, across = padded[:, 2:] - padded[:, :-2], padded[:, :, 2:] - padded[:, :, :-2]
     down = ((down[:, :, 2:] + down[:, :, :-2] + 2 * down[:, :, 1:-1]) ** 2).sum(axis=0)
     across = ((across[:, 2:] + across[:, :-2] + 2 * across[:, 1:-1]) ** 2).sum(axis=0)
-    grain = np.abs(ndimage.laplace(channels[0], mode="nearest"))
-    return np.sqrt(down + across) / 4, np.sqrt(across) / 4, grain
+    return np.sqrt(down + across) / 4, np.sqrt(across) / 4
 
 
 def _extend(scene: Scene, planes: Singles) -> Singles:

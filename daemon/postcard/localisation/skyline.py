@@ -27,9 +27,10 @@ Network = tuple[Singles, ...]
 """A matrix for each layer, (outputs, inputs + 1), with the biases last. ReLU lies between them."""
 
 MIN_SIDE_PX = 8
-_EVIDENCE = 0.5  # neighbouring columns share pixels, so each counts for less than a whole one
-_STEP_ODDS = 0.5  # for each row between the boundaries of neighbouring columns
-_LEAP_ODDS = 1e-6
+_EVIDENCE = 0.25  # neighbouring columns share pixels, so each counts for less than a whole one
+_STEP_ODDS = 0.25  # for each row between the boundaries of neighbouring columns
+_LEAP_ODDS = 1e-30
+_BLACK_SKY_CONFIDENCE = 0.5
 _SCORES_AT_ONCE = 4096
 
 
@@ -73,26 +74,36 @@ def trace(pixels: Pixels, scene: Scene, scores: Singles) -> Skyline:
     rows, columns = np.arange(len(scores))[:, None], np.arange(scores.shape[1])
     possible = (rows >= scene.top) & (rows <= scene.bottom)
     likelihood = np.exp(_EVIDENCE * scores.clip(-30, 30), dtype=np.float64) * possible
-    posterior = _posterior(np.ascontiguousarray(likelihood.T)).T
+    posterior = _posterior(np.ascontiguousarray(likelihood.T), _STEP_ODDS, _LEAP_ODDS).T
     near = ndimage.convolve1d(posterior, [1, 1, 1], axis=0, mode="constant")
     best = (near + posterior).argmax(axis=0)
     seen = (best > scene.top) & (best < scene.bottom)
-    confidence = near[best, columns] * special.expit(_along(scores[best, columns]))
+    support = ndimage.uniform_filter1d(scores[best, columns], 9)
+    confidence = near[best, columns] * special.expit(support)
+    if seen.mean() < 0.1 and _is_black_sky(scene):
+        best, seen = scene.top - 1, (scene.top > 2) & (scene.top < scene.bottom)
+        confidence = np.full(len(best), _BLACK_SKY_CONFIDENCE)
     source = np.minimum(np.arange(pixels.shape[1]) // scene.factor, columns[-1])
     centres = (np.arange(pixels.shape[1]) + 0.5) / scene.factor - 0.5
     coarse = np.rint(np.interp(centres, columns, best) * scene.factor).astype(np.intp)
-    fine = _sharpen(pixels, coarse, scene.factor)
+    fine = _sharpen(pixels, coarse, scene.factor).clip(0, len(pixels))
     return Skyline(np.where(seen[source], fine, np.nan), (confidence * seen)[source].clip(0, 1))
 
 
-def _along(values: Singles) -> Singles:
-    smooth: Singles = ndimage.uniform_filter1d(values, 9)
-    return smooth
+def _is_black_sky(scene: Scene) -> bool:
+    """Whether black above bare ground is an airless sky. Fill has straight edges; hills do not."""
+    reach = max(1, len(scene.top) // 24)
+    bend = scene.top[2 * reach :] + scene.top[: -2 * reach] - 2 * scene.top[reach:-reach]
+    return bool(
+        np.mean(scene.top > 2) > 0.5
+        and np.mean(scene.bottom == scene.channels.shape[1]) > 0.5
+        and np.mean(np.abs(bend) > 1) > 0.5
+    )
 
 
 @kernel
-def _posterior(likelihood: Floats) -> Floats:
-    """Forward-backward on (columns, rows), with transition odds _STEP_ODDS^|Δ| + _LEAP_ODDS."""
+def _posterior(likelihood: Floats, step_odds: float, leap_odds: float) -> Floats:
+    """Forward-backward on (columns, rows), with transition odds step_odds^|Δ| + leap_odds."""
     columns, rows = likelihood.shape
     posterior = likelihood.copy()
     belief, message = np.empty(rows), np.empty(rows)
@@ -106,12 +117,12 @@ def _posterior(likelihood: Floats) -> Floats:
                 total += belief[row]
             running = 0.0
             for row in range(rows):
-                running = running * _STEP_ODDS + belief[row] / total
-                message[row] = running + _LEAP_ODDS
+                running = running * step_odds + belief[row] / total
+                message[row] = running + leap_odds
             running = 0.0
             for row in range(rows - 1, -1, -1):
                 message[row] += running
-                running = (running + belief[row] / total) * _STEP_ODDS
+                running = (running + belief[row] / total) * step_odds
     for column in range(columns):
         total = posterior[column].sum()
         for row in range(rows):
@@ -126,11 +137,12 @@ def _sharpen(pixels: Pixels, coarse: Indices, factor: int) -> Floats:
     rows = (coarse + np.arange(-reach - 1, reach + 1)[:, None]).clip(0, len(pixels) - 1)
     strip = np.nan_to_num(np.atleast_3d(pixels)[rows, columns].astype(float), posinf=0, neginf=0)
     steps = np.diff(strip, axis=0)
-    contrast = ndimage.uniform_filter1d(steps[1:-1].sum(axis=0), 3, axis=0)
-    along = (steps * contrast).sum(axis=2).clip(0)
     offsets = np.arange(-reach, reach + 1)[:, None]
-    peak = (along * (np.abs(offsets) <= factor)).argmax(axis=0) - reach
-    weights = along * (np.abs(offsets - peak) <= 1)
+    size = ndimage.gaussian_filter1d(np.linalg.norm(steps, axis=2), 1, axis=1)
+    # Of two steps close together, such as the edges of a rim of snow, the upper is the skyline.
+    peak = (size * np.exp(-((offsets / factor + 0.5) ** 2) / 2))[1:-1].argmax(axis=0) + 1
+    along = (steps * steps[peak, columns]).sum(axis=2).clip(0)
+    weights = along * (np.abs(offsets + reach - peak) <= 1)
     total = weights.sum(axis=0)
     shift = np.divide((weights * offsets).sum(axis=0), total, np.zeros(len(total)), where=total > 0)
     return np.asarray(coarse + shift, np.float64)
