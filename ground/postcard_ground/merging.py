@@ -21,14 +21,13 @@ class Survey:
     """A row for every frame known to exist, with descriptors under `model` alone.
 
     `listed` marks the rows that a manifest carried; the others' positions are interpolated.
-    `on_board` marks the frames that the rover last said it holds. `camera` indexes `cameras`.
+    `camera` indexes `cameras`.
     """
 
     model: Model
     attributes: Attributes
     cameras: list[str]
     listed: NDArray[np.bool_]
-    on_board: NDArray[np.bool_]
 
 
 def check_manifest(manifest: Manifest) -> None:
@@ -74,8 +73,7 @@ def merge(
         values = getattr(merged, name)
         if (known := np.isfinite(values)).any():
             values[~listed] = np.interp(frame[~listed], frame[known], values[known]).round(2)
-    on_board = np.isin(frame, _frames_in(manifests[-1].stored if manifests else []))
-    return Survey(model, merged, cameras, listed, on_board)
+    return Survey(model, merged, cameras, listed)
 
 
 def _overlay(

@@ -27,10 +27,9 @@ class Recorded:
         self.title = title
         self.index = index
         count, skipped = len(described.files), described.skipped
-        every = np.ones(count, bool)
         self._snapshot = Snapshot(
             "0",
-            Survey(model, described.attributes, [], every, every),
+            Survey(model, described.attributes, [], np.ones(count, bool)),
             np.ones(count, np.int32),
             described.files,
             dict(enumerate(picture_keys(described.files))),

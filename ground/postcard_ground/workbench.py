@@ -160,12 +160,13 @@ def _stand_ins(snapshot: Snapshot) -> NDArray[np.int64]:
     return stand_ins(survey.model, survey.attributes, np.flatnonzero(snapshot.picture))
 
 
-def _suggestion(given: Given) -> int | None:
-    """The frame to see next: one still on board or, in a recording, one not yet labelled."""
+def _suggestion(given: Given, refused: frozenset[int]) -> int | None:
+    """The frame to see next: one not sent nor refused or, in a recording, one not yet labelled."""
     from postcard.science.reconstruction import suggest
 
     snapshot, survey = given.snapshot, given.snapshot.survey
-    unseen = survey.on_board & (snapshot.recording | (snapshot.picture == 0))
+    unseen = snapshot.recording | (snapshot.picture == 0)
+    unseen &= ~np.isin(survey.attributes.frame, list(refused))
     unseen[given.rows] = False
     if not unseen.any():
         return None

@@ -1,9 +1,6 @@
-"""Files as a rover would send them, and a station to show them."""
+"""Files as a rover would send them."""
 
-import json
-import subprocess
-import sys
-from contextlib import closing, contextmanager
+from contextlib import closing
 
 import numpy as np
 
@@ -64,14 +61,3 @@ def write_traverse(folder, count=12, index="file,distance_m\n{rows}"):
         rows = "".join(f"{frame}.jpg,{2 * frame}\n" for frame in range(count))
         (folder / "index.csv").write_text(index.format(rows=rows))
     return folder
-
-
-@contextmanager
-def station(*arguments):
-    """`postcard ground` on a free port. Yields the process and the page's address."""
-    command = [sys.executable, "-m", "postcard", "ground", *map(str, arguments)]
-    with subprocess.Popen([*command, "--port", "0", "--json"], stdout=subprocess.PIPE) as process:
-        try:
-            yield process, json.loads(process.stdout.readline())["url"]
-        finally:
-            process.terminate()

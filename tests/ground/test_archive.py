@@ -98,12 +98,10 @@ def test_later_passes_replace_rows_even_if_they_arrive_first(archive):
     np.testing.assert_array_equal(rows.descriptor[:, 0], [1, np.nan, np.nan, np.nan, 2])
 
 
-def test_a_frame_that_was_erased_on_board_keeps_its_row(archive):
+def test_every_frame_that_any_manifest_names_has_a_row(archive):
     archive.add_file("m0", manifest(0, [0], [(0, 3)]), 0)
-    archive.add_file("m1", manifest(1, [5], [(2, 3), (5, 5)]), 1)
-    survey = archive.survey()
-    assert survey.attributes.frame.tolist() == [0, 1, 2, 3, 5]
-    assert survey.attributes.frame[survey.on_board].tolist() == [2, 3, 5]
+    archive.add_file("m1", manifest(1, [7], [(2, 3), (5, 5)]), 1)
+    assert archive.survey().attributes.frame.tolist() == [0, 1, 2, 3, 5, 7]
 
 
 def test_descriptors_of_two_models_never_mix_and_return_with_a_roll_back(archive):

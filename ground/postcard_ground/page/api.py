@@ -16,6 +16,7 @@ from postcard.link.telecommands import ChangeContacts, Command, StartPass
 from postcard.settings import convert, parse_yaml
 from postcard.units import parse_size
 from postcard_ground import retraining
+from postcard_ground.link import views
 from postcard_ground.page import parts
 from postcard_ground.page.desk import answer, body, desk
 from postcard_ground.recorded import Recorded
@@ -35,12 +36,18 @@ class _Entry(_Named):
     text: str
 
 
+def _frames_revision() -> str:
+    return f"{_START}.{desk().bench.holdings.revision()}"
+
+
+def _labels_revision() -> str:
+    return f"{_frames_revision()}.{desk().bench.book.revision()}"
+
+
 @api.get("/revisions")
 def revisions() -> Response:
     """A token for each part, which changes when the part does. The page polls this."""
-    bench = desk().bench
-    frames = f"{_START}.{bench.holdings.revision()}"
-    labels = f"{frames}.{bench.book.revision()}"
+    frames, labels = _frames_revision(), _labels_revision()
     trial = desk().trial
     tokens = {"traverse": frames, "downlink": frames, "labels": labels}
     tokens["learning"] = f"{labels}.{trial and (trial.model.id, trial.command)}"
@@ -72,8 +79,11 @@ def estimate() -> Response:
 def suggestion() -> Response:
     given = desk().bench.given(request.args["label"])
     part: parts.Part = {"traverse": given.snapshot.revision, "label": given.label}
+    source = desk().source
+    commands = views.commands(source.archive.folder) if isinstance(source, Station) else []
+    refused = frozenset(one.frame for one in parts.requests(commands) if one.refused)
     try:
-        return answer(part | {"frame": desk().bench.suggestion(given)})
+        return answer(part | {"frame": desk().bench.suggestion(given, refused)})
     except InputError as error:
         return answer(part | {"fault": str(error)})
 
@@ -112,7 +122,7 @@ def budgets() -> Response:
 def enter_label() -> Response:
     entry = body(_Entry)
     desk().bench.enter(entry.label, entry.frame, entry.text)
-    return answer({})
+    return answer({"revision": _labels_revision()})
 
 
 @api.post("/labels/add")

@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -69,7 +70,6 @@ def traverse(snapshot: Snapshot) -> Part:
         "quality": rows.quality.astype(np.float32),
         "descriptor": list(descriptor.T),
         "listed": survey.listed.astype(np.uint8),
-        "on_board": survey.on_board.astype(np.uint8),
         "picture": snapshot.picture,
         "pictured": np.flatnonzero(snapshot.picture).tolist(),
     }
@@ -99,6 +99,7 @@ def labels(all_given: Sequence[Given]) -> list[Part]:
 def estimate(given: Given) -> Part:
     """Without `mean` while nothing can be said, and with a `fault` if the labels are refused."""
     part: Part = {"traverse": given.snapshot.revision, "label": given.label}
+    part["labels"] = len(given.rows)
     try:
         found = given.estimate if given.has_estimate else None
     except InputError as error:
@@ -163,15 +164,27 @@ def _arrived(arrival: "Arrival | None") -> Part:
     return {"arrived": arrival.pass_number} | {name: getattr(arrival, name) for name in shown}
 
 
+@dataclass(frozen=True)
+class FrameRequest:
+    frame: int
+    full: bool
+    refused: bool
+
+
+def requests(commands: Iterable[views.CommandRecord]) -> Iterator[FrameRequest]:
+    for command in commands:
+        if found := _REQUEST.match(command.text):
+            yield FrameRequest(int(found[1]), found[2] == "True", command.state == "refused")
+
+
 def link(folder: Path) -> Part:
     """What the rover has reported, and the state of each command."""
     commands = views.commands(folder)
-    requests = (_REQUEST.match(one.text) for one in commands if one.state != "refused")
     return {
         "passes": views.passes(folder),
         "transfers": views.transfers(folder),
         "commands": commands[-_SHOWN_COMMANDS:],
-        "requested": [{"frame": int(one[1]), "full": one[2] == "True"} for one in requests if one],
+        "requested": [one for one in requests(commands) if not one.refused],
         "health": views.health(folder),
         "events": views.events(folder),
         "event_names": {code.value: code.name for code in EventCode},

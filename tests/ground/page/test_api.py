@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from postcard.attributes_csv import read_attributes
+from postcard.bus.commands import SendFrame
+from postcard.downlink.manifest import Note
 from postcard.errors import InputError
 from postcard.link.keys import create_key
 from postcard.link.telemetry import FixReport
@@ -15,10 +17,12 @@ from postcard.science.reconstruction import reconstruct
 from postcard_drivers.recordings.source import open_source
 from postcard_ground.geojson import find_anchor
 from postcard_ground.link import views
+from postcard_ground.link.commanding import queue_command
 from postcard_ground.page.app import create_app
 from postcard_ground.page.guard import Guard
 from postcard_ground.page.server import open_desk
 from tests.ground.arrivals import FRAMES, PICTURED, fill, manifest, picture, write_traverse
+from tests.rig import wait_until
 
 
 @contextmanager
@@ -93,17 +97,26 @@ def test_a_bad_entry_is_refused_in_one_line(client, change, cause):
     assert client.get("/export/labels.csv").text == "frame\n"
 
 
-def test_only_a_frame_still_on_board_is_suggested(client):
-    column = label(client, "rock", {3: 0, 17: 1})
-    client.desk.station.archive.add_file("m1", manifest(1, [], [(29, 31)]), 1)
-    assert client.get(f"/api/suggestion?label={column}").json["frame"] in (29, 31)
+def test_a_frame_whose_request_was_refused_is_not_suggested_again(tmp_path):
+    (tmp_path / "link.yaml").write_text("spool: spool")  # without a key, commands are refused
+    with opened(fill(tmp_path / "ground"), tmp_path / "link.yaml") as client:
+        path = f"/api/suggestion?label={label(client, 'rock', {3: 0, 17: 1})}"
+        first = client.get(path).json["frame"]
+        queue_command(tmp_path / "ground", SendFrame(first))
+        wait_until(lambda: views.commands(tmp_path / "ground")[0].state == "refused")
+        assert len({first, client.get(path).json["frame"], None, *PICTURED}) == 6
 
 
 def test_a_pick_is_listed_before_its_picture_and_a_picture_before_its_manifest(client):
-    client.desk.station.archive.add_file("f8-0.jpg", picture(8), 1)
+    note = Note(9, "", "novel", 0.1, 0, [])
+    client.desk.station.archive.add_file("m1", manifest(1, [], [], notes=[note]), 1)
+    client.desk.station.archive.add_file("f8-0.jpg", picture(8), 2)
     picks = client.get("/api/downlink").json["picks"]
     found = [(pick["frame"], pick.get("reason"), pick["arrived"]) for pick in picks]
-    assert found == [*((frame, "informative", 0) for frame in PICTURED), (8, None, 1)]
+    assert found == [(frame, "informative", 0) for frame in PICTURED] + [
+        (9, "novel", None),
+        (8, None, 2),
+    ]
 
 
 def test_geojson_in_metres_says_so_and_in_degrees_follows_the_origin(client):
@@ -167,7 +180,7 @@ def test_commands_are_checked_and_queued(linked):
         "StartPass",
         "ChangeContacts",
     ]
-    assert link["requested"] == [{"frame": 7, "full": False}]
+    assert link["requested"] == [{"frame": 7, "full": False, "refused": False}]
 
 
 def test_only_the_model_that_was_shown_is_uplinked_and_the_ground_keeps_it(linked):

@@ -29,7 +29,7 @@ function draw(element, passes) {
     bars("unused", unused, { color: "white", line: { color: colour("grey"), width: 1 } }),
   ], {
     barmode: "stack", hovermode: "x",
-    xaxis: axis({ title: "Pass", showgrid: false, dtick: Math.ceil(x.length / 15), range: [x[0] - 0.6, Math.max(x.at(-1), x[0] + 4) + 0.6] }),
+    xaxis: axis({ title: "Pass", showgrid: false, tickvals: x.filter((number) => number % Math.ceil(x.length / 15) === 0), range: [x[0] - 0.6, Math.max(x.at(-1), x[0] + 4) + 0.6] }),
     yaxis: axis({ title: "kB", rangemode: "tozero" }),
   });
 }

@@ -1,10 +1,11 @@
 // The pictures above the strip, each tied by a line to where it was taken.
+import { thinned } from "arrays";
 import { fill, h } from "dom";
 import { picture } from "picture";
 import { aligned, labelValue, rowOf, shownRange, shownRows, state, update, watch } from "store";
 
 const SLOT_PX = 84;
-const LEADER_PX = 18;
+const LEADER_PX = 24;
 
 // One picture for each slot that has any along its stretch of the route: the nearest to its middle.
 function onePerSlot(rows, place, keep) {
@@ -25,7 +26,9 @@ function arrange(width, keep) {
   const share = (row) => (along[row] - low) / (high - low);
   const slots = Math.floor(width / SLOT_PX);
   const shown = pictured.filter((row) => row >= first && row < end);
-  const rows = shown.length > slots ? onePerSlot(shown, (row) => share(row) * slots * SLOT_PX, keep) : shown;
+  const spaced = slots ? onePerSlot(shown, (row) => share(row) * slots * SLOT_PX, keep) : [];
+  const others = thinned(shown.filter((row) => !spaced.includes(row)), slots - spaced.length);
+  const rows = [...spaced, ...others].sort((one, other) => one - other);
   const places = rows.map((row) => ({ row, at: width * share(row) }));
   places.forEach((place, index) => {
     place.middle = Math.max(place.at, (places[index - 1]?.middle ?? -SLOT_PX / 2) + SLOT_PX);

@@ -57,8 +57,8 @@ export function framePanel() {
   watch(body, ["frame", "traverse", "stand_ins", "estimate", "labels", "label", "downlink", "link"], () => {
     const row = rowOf(state.frame);
     if (row < 0) return;
-    const { picture: version, on_board, recording } = state.traverse;
-    fill(status, !recording && (version[row] ? badge("received", "good") : badge(on_board[row] ? "on board" : "no longer on board")));
+    const { picture: version, recording } = state.traverse;
+    fill(status, !recording && (version[row] ? badge("received", "good") : badge("not sent")));
     fill(body, figure(row), details(row));
   });
   const back = button("←", () => step(-1), { "aria-label": "Previous frame" });

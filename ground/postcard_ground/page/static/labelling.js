@@ -4,14 +4,13 @@ import { button, empty, fill, h, meter, note, panel, tell } from "dom";
 import { count, labelName } from "format";
 import { picture, stretchToggle } from "picture";
 import { requestButton, suggestionPanel } from "request";
-import { pictureUrl, post } from "source";
+import { enterLabel, pictureUrl, post } from "source";
 import { labelValue, rowOf, state, update, watch } from "store";
 import { chooseLabel, strip } from "strip";
 import { onceThereAreFrames } from "traverse";
 
 const unconfirmed = new Map();
 const fields = new Map();
-let saving = Promise.resolve();
 
 const entryKey = (label, frame) => `${frame} ${label}`;
 const entered = (label, frame) => unconfirmed.get(entryKey(label, frame)) ?? String(labelValue(label, frame) ?? "");
@@ -27,12 +26,12 @@ function neighbour(by, accept = () => true) {
   return state.frame;
 }
 
-// Entries are sent in order, while the typist goes on. One that fails comes back to be retyped.
+// The typist goes on while an entry is saved. One that fails comes back to be retyped.
 function save(label, frame, text) {
   if (text === entered(label, frame)) return;
   const key = entryKey(label, frame);
   unconfirmed.set(key, text);
-  saving = saving.then(() => post("labels", { label, frame, text })).catch((error) => {
+  enterLabel({ label, frame, text }).catch((error) => {
     tell(`Frame ${frame} was not saved: ${error.message}`, "bad");
     update({ frame });
   }).finally(() => {

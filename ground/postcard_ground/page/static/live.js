@@ -5,6 +5,7 @@ import { chooseDefaults, state, update } from "store";
 const POLL_MS = 1000;
 const SETTLE_MS = 400;
 const wanted = {};
+let entering = Promise.resolve();
 let revisions, settling;
 
 export const live = true;
@@ -23,11 +24,22 @@ export async function get(path, options) {
   return parse(text);
 }
 
+const send = (path, body) => get(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+
 export async function post(path, body = {}) {
-  const headers = { "Content-Type": "application/json" };
-  const answer = await get(path, { method: "POST", headers, body: JSON.stringify(body) });
+  const answer = await send(path, body);
   await refresh();
   return answer;
+}
+
+// Labels are sent in the order typed, and none waits for the redrawing after the one before.
+export async function enterLabel(entry) {
+  const saved = entering.then(() => send("labels", entry));
+  entering = saved.catch(() => {});
+  const { revision } = await saved;
+  revisions.labels = revision;
+  followLabel();
+  await load("labels", revision).catch(fail);
 }
 
 // Fetches a part unless it is up to date. An answer that was overtaken is dropped.
@@ -45,9 +57,9 @@ async function load(part, revision, query = "") {
 
 const fail = (error) => update({ fault: error.message });
 
-function loadForLabel(part) {
+function loadForLabel(part, also) {
   if (!state.label) return;
-  const revision = [revisions.traverse, revisions.labels, state.label].join();
+  const revision = [revisions.traverse, revisions.labels, state.label, also].join();
   load(part, revision, `?label=${encodeURIComponent(state.label)}`).catch(fail);
 }
 
@@ -57,7 +69,7 @@ export function followLabel() {
   clearTimeout(settling);
   settling = setTimeout(() => {
     load("stand_ins", revisions.traverse).catch(fail);
-    loadForLabel("suggestion");
+    loadForLabel("suggestion", revisions.link);
   }, SETTLE_MS);
 }
 

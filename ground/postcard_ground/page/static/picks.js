@@ -19,7 +19,7 @@ export function reasonFor({ reason, gain_nats, stands_for_count, stands_for }) {
   const listed = stands_for.reduce((sum, [first, last]) => sum + last - first + 1, 0);
   const which = listed ? `: ${runs(stands_for)}${listed < stands_for_count ? " and others" : ""}` : "";
   const gain = gain_nats > 0 ? ` (${gain_nats.toFixed(2)} nats)` : "";
-  return `${REASONS[reason]}${gain}.${stands_for_count ? ` Stands for ${plural(stands_for_count, "frame")}${which}.` : ""}`;
+  return `${REASONS[reason]}${gain}.${stands_for_count > 1 ? ` Stands for ${plural(stands_for_count, "frame")}${which}.` : ""}`;
 }
 
 function card(pick) {

@@ -9,6 +9,6 @@ import { state } from "store";
 import { traverseView } from "traverse";
 
 start();
-const passes = !state.traverse.recording && [picksPanel(), budgetPanel(), fixesPanel()];
+const passes = !state.traverse.recording && [budgetPanel(), fixesPanel(), picksPanel()];
 fill(document.querySelector("main"), h(".column", {}, traverseView(), passes));
 startMasthead();

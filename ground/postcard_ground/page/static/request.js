@@ -6,7 +6,7 @@ import { aligned, rowOf, state, update, watch } from "store";
 
 export function requestButton(frame) {
   const row = rowOf(frame);
-  if (!state.link?.can_command || !state.traverse.on_board[row]) return null;
+  if (!state.link?.can_command) return null;
   const full = state.traverse.picture[row] > 0;
   if (state.link.requested.some((one) => one.frame === frame && (one.full || !full))) {
     return badge(`Frame ${frame} is requested`, "wait");

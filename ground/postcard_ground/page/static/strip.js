@@ -11,6 +11,7 @@ const MARGIN = { l: 104, r: 16 };
 const BINS = 700;
 const MOST_MARKERS = 300;
 const UNDESCRIBED = -128;
+const ESTIMATE_KEY = [["line", "estimate"], ["band", "90% interval"], ["dot", "labelled"]];
 const LAYOUT_KEYS = ["traverse", "range", "width"];
 
 const listeners = {
@@ -64,6 +65,7 @@ function estimateChart(lowest) {
     const layout = stripLayout(lowest, { yaxis });
     Object.assign(layout.xaxis, { visible: ready || lowest, showgrid: ready });
     plot(element, ready ? estimateTraces(estimate) : [], layout, listeners);
+    element.dataset.labels = estimate?.labels ?? 0;
   });
 }
 
@@ -121,7 +123,7 @@ export function strip({ attributes }) {
     fill(zoom, state.range ? button("Whole traverse", () => update({ range: null })) : h("span.note", {}, "Click to pick a frame, drag to zoom")));
   const key = h("span");
   watch(key, ["estimate"], () =>
-    fill(key, state.estimate?.mean && legend(["line", "estimate"], ["band", "90% interval"], ["dot", "labelled"])));
+    fill(key, legend(...(state.estimate?.mean ? ESTIMATE_KEY : []), attributes && ["scale", "descriptor, low to high"])));
   const plots = h(".stack", {}, estimateChart(!attributes), attributes && attributeChart(), cursor());
   const body = h(".strip", {}, film(), plots);
   body.style.setProperty("--inset", `0 ${MARGIN.r}px 0 ${MARGIN.l}px`);
