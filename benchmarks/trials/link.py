@@ -216,7 +216,12 @@ def main() -> None:
         twice = max(extra for _, extra in results)
         print(f"{fault} fault: {resumed} of {len(results)} resumed; at most {twice} B came twice")
         met.append(resumed == len(results))
-    for picture_bytes, budget_bytes in ((2000, 40_000), (10_000, 40_000), (50_000, 1_000_000)):
+    for picture_bytes, budget_bytes in (
+        (2000, 40_000),
+        (5000, 40_000),
+        (10_000, 40_000),
+        (50_000, 1_000_000),
+    ):
         share = payload_share(picture_bytes, budget_bytes)
         print(f"{picture_bytes} B pictures in {budget_bytes} B passes: {share:.1%} payload")
     commands, files = hostile_uplink(options.packets)

@@ -127,7 +127,7 @@ class SpoolTransport:
 
 def take_frames(stream: bytearray, longest_bytes: int) -> list[bytes]:
     """Remove the whole packets, and any noise before them, from the start of a byte stream."""
-    packets = []
+    packets: list[bytes] = []
     while (marker := stream.find(SYNC_MARKER)) >= 0:
         del stream[:marker]
         start = len(SYNC_MARKER)
