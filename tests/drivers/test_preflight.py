@@ -1,7 +1,6 @@
-"""`postcard check`, and the examples against a whole daemon."""
+"""`postcard check`."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import PIL.Image
@@ -10,8 +9,6 @@ from postcard.config import load_config
 from postcard_drivers.preflight.checklist import check
 from tests.drivers.samples import write_folder
 from tests.rig import write_config
-
-EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def test_a_sound_config_is_ready_and_its_mask_is_drawn(postcard, tmp_path):
