@@ -2,14 +2,17 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import lapack
 from scipy.signal import lfilter
 
 from postcard.science.attributes import Attributes
+from postcard.science.choice import objective
 from postcard.science.covariance import Covariance, Factor, Floats, Term
 from postcard.science.model import Model
+from postcard.science.prior import inputs
 from postcard.science.request import Mask, Request
 
 SPACING_M = 2.0
@@ -75,6 +78,11 @@ def made_up_attributes(model: Model, frames: int, laps: int = 1) -> Attributes:
     )
 
 
+def model_problem(model: Model, frames: int, laps: int = 1) -> Covariance:
+    """The covariance under which a model chooses."""
+    return objective(model, inputs(model, made_up_attributes(model, frames, laps))).covariance
+
+
 def determinant_formula(matrix: Floats, picks: Sequence[int], known: Mask | None = None) -> float:
     """I(picks; rest | known) = h(picks, known) + h(rest, known) − h(known) − h(all)."""
     picked = np.isin(np.arange(len(matrix)), picks)
@@ -88,18 +96,33 @@ def determinant_formula(matrix: Floats, picks: Sequence[int], known: Mask | None
 
 def enumerated_optimum(matrix: Floats, request: Request) -> float:
     """The best of all sets that fit the budget and leave no room for another frame."""
-    costs, best = request.costs, 0.0
+    costs, inverse, best = request.costs, np.linalg.inv(matrix), 0.0
     for size in range(1, int((np.sort(costs).cumsum() <= request.budget).sum()) + 1):
         sets = np.array(list(itertools.combinations(range(len(costs)), size)))
-        room = request.budget - costs[sets].sum(axis=1)
-        for picks, left in zip(sets[room >= 0], room[room >= 0], strict=True):
-            if (np.delete(costs, picks) > left).all():
-                best = max(best, determinant_formula(matrix, picks))
-    return best
+        room = request.budget - costs[sets].sum(axis=1, keepdims=True)
+        all_that_fit_are_in = (costs <= room).sum(axis=1) == (costs[sets] <= room).sum(axis=1)
+        sets = sets[(room[:, 0] >= 0) & all_that_fit_are_in]
+        among = sets[:, :, None], sets[:, None]
+        nats = (np.linalg.slogdet(matrix[among])[1] + np.linalg.slogdet(inverse[among])[1]) / 2
+        best = nats.max(initial=best)
+    return float(best)
 
 
-def dense_greedy(covariance: Covariance, count: int) -> tuple[list[int], float]:
-    """Picks and their information, by LAPACK's inverse and a pivoted Cholesky factorisation."""
+@dataclass(frozen=True)
+class DenseGreedy:
+    nats: float
+    matrix: Floats
+    inverse_triangle: Floats
+
+    def appraise(self, picks: Sequence[int]) -> float:
+        """The exact information of other picks."""
+        among = np.ix_(sorted(picks), sorted(picks))
+        roots = np.linalg.cholesky([self.matrix[among], self.inverse_triangle[among]])
+        return float(np.log(roots.diagonal(axis1=1, axis2=2)).sum())
+
+
+def dense_greedy(covariance: Covariance, count: int) -> DenseGreedy:
+    """Greedy picks, by LAPACK's inverse and a pivoted Cholesky factorisation."""
     matrix = covariance.dense()
     triangle = lapack.dpotri(lapack.dpotrf(matrix.T, lower=True)[0], lower=True, overwrite_c=True)[
         0
@@ -117,4 +140,4 @@ def dense_greedy(covariance: Covariance, count: int) -> tuple[list[int], float]:
         left -= factor[:, done] ** 2
         picks.append(pick)
         information += float(np.log(ratios[pick])) / 2
-    return picks, information
+    return DenseGreedy(information, matrix, triangle)

@@ -105,10 +105,9 @@ def _text(chosen: "Chosen") -> str:
             f"{'unlike the rest; ' * pick.novel}{reason}{f'  ({file})' * bool(file)}"
         )
     spent = sum(int(chosen.size_bytes[pick.index]) for pick in selection.picks)
-    lines.append(
-        f"{len(selection.picks)} of {len(chosen.frame)} frames{f', {spent:,} bytes' * bool(spent)}: "
-        f"{'about ' * (not selection.exact)}{selection.information_nats:.3f} nats on the rest"
-    )
+    size = f", {spent:,} bytes" if spent else ""
+    nats = f"{'' if selection.exact else 'about '}{selection.information_nats:.3f} nats"
+    lines.append(f"{len(selection.picks)} of {len(chosen.frame)} frames{size}: {nats} on the rest")
     return "\n".join(lines)
 
 

@@ -134,6 +134,8 @@ def parse_schedule(
 ) -> Schedule:
     """A contact plan in YAML: `period` and `passes`, or just the list of passes."""
     data = parse_yaml(text, origin)
+    if data == {}:
+        raise InputError(f"{origin} is empty; for a plan with no passes, write `passes: []`")
     plan = convert({"passes": data} if isinstance(data, list) else data, ContactPlan, origin)
     try:
         return Schedule(plan, rate, lead_s)

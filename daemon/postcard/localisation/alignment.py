@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from postcard.jit import kernel
 from postcard.localisation.horizon_table import blind_distance_m
@@ -22,6 +23,9 @@ from postcard.science.covariance import Floats
 X, Y, LIFT, HEADING, PITCH, ROLL, ZOOM = range(7)
 """A pose: metres east, north and above the mast; degrees; and the focal length's error in %."""
 
+_PIXEL_DEG = 0.03
+_NEARBY_SAMPLES = 15
+_SD_PER_MEDIAN = 1.35
 P = dict(
     pix=0.03,
     corr=4.0,
@@ -86,8 +90,9 @@ class Aligner:
         self._stride_m = 3 * max(terrain.post_m, 30.0)
         spacing = np.diff(self._bearing_deg, prepend=-np.inf) / sighting.step_deg
         rise = np.diff(self._elevation_deg, prepend=0.0)
-        typical = max(1.35 * float(np.median(np.abs(rise))), P["pix"])
-        scale = np.minimum(typical * spacing, 10.0)
+        nearby = ndimage.median_filter(np.abs(rise), _NEARBY_SAMPLES, mode="mirror")
+        typical = _SD_PER_MEDIAN * (0.7 * nearby + 0.3 * np.median(np.abs(rise)))
+        scale = np.minimum(np.maximum(typical, _PIXEL_DEG) * spacing, 10.0)
         self._continuity = _log_student(rise / scale) - np.log(scale)
         self._log_volume = prior.log_volume
         self.renders = 0

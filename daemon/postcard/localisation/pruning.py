@@ -158,13 +158,15 @@ def cost_of(
     offset, done, total = 2 * turn % period, 0, np.int32(0)
     while done < length:
         run = min(length - done, (period - offset + CHUNK - 1) // CHUNK * CHUNK)
-        for step in range(run):
-            here, there = np.uint64(done + step), np.uint64(offset + step)
+        first, start = np.uint64(done), np.uint64(offset)
+        for step in range(np.uint64(run)):
+            here, there = first + step, start + step
             top, limit = features[greatest, there], cap[row, here]
-            above = min(np.int16(low[row, here] - top), np.int16(limit >> 2) if top & 1 else limit)
+            lenient = np.int16(limit >> np.int16(np.int16(top & 1) * 2))
+            above = min(np.int16(low[row, here] - top), lenient)
             below = min(np.int16(features[least, there] - high[row, here]), limit)
             distance = max(max(above, below), np.int16(0))
-            total = np.int32(total + np.int32(distance) * np.int32(weight[row, here]))
+            total = np.int32(total + np.int32(np.int32(distance) * np.int32(weight[row, here])))
         offset, done = offset + run - period, done + run
     return int(total)
 

@@ -9,7 +9,7 @@ from postcard.localisation.templates import CHUNK, Likelihood, map_features
 from postcard.science.covariance import Indices
 from postcard.science.request import Mask
 
-LEVELS = 5
+LEVELS = 6
 _NOTHING = 20_000
 
 

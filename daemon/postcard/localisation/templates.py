@@ -23,8 +23,11 @@ Likelihood = Literal["skyline", "peaks"]
 CHUNK = 32  # templates and table rows are padded to whole vectors of this many features
 PEAK_COUNT = 8
 _TILT_STEP_DEG = 6.0, 4.0
-_CAP_DEG = {"skyline": (1.5, 0.6), "peaks": (1.5, 4.0)}
-_WEIGHT = {"skyline": (8, 24), "peaks": (8, 8)}
+_PEAK_CAP_DEG = 4.0
+# Caps in degrees and weights of the two features. A frame's elevation is soaked up by its pitch.
+_FRAME_COST = (1.5, 0.6), (8, 24)
+_PANORAMA_COST = (4.0, 0.6), (8, 12)
+_PEAK_COST = (1.5, _PEAK_CAP_DEG), (8, 8)
 _PEAK_REACH = 3  # a peak on the map is the highest point within this many azimuths
 
 
@@ -48,8 +51,8 @@ def map_features(angles: Angles, likelihood: Likelihood, out: Angles) -> None:
     else:
         shifts = range(1, _PEAK_REACH + 1)
         summit = np.all([angles >= np.roll(angles, k, 1) for s in shifts for k in (s, -s)], axis=0)
-        distance = np.full(angles.shape, _CAP_DEG["peaks"][1] * UNITS_PER_DEG, np.int16)
-        for shift in range(math.ceil(_CAP_DEG["peaks"][1] * azimuths / 360) - 1, -1, -1):
+        distance = np.full(angles.shape, _PEAK_CAP_DEG * UNITS_PER_DEG, np.int16)
+        for shift in range(math.ceil(_PEAK_CAP_DEG * azimuths / 360) - 1, -1, -1):
             near = np.roll(summit, shift, 1) | np.roll(summit, -shift, 1)
             distance[near] = round(shift * 360 * UNITS_PER_DEG / azimuths) & ~1
         out[:, 1:-CHUNK:2] = distance
@@ -70,15 +73,17 @@ def make_templates(
         for peak in find_peaks(line, 0, 360 / azimuths)[:PEAK_COUNT]:
             marks[round(peak.bearing_deg * azimuths / 360)] = True
     if likelihood == "skyline":
+        caps_deg, weights = _PANORAMA_COST if sighting.is_panorama else _FRAME_COST
         second = np.roll(elevation, -1, 1) - np.roll(elevation, 1, 1)
     else:
+        caps_deg, weights = _PEAK_COST
         second, confidence = np.zeros(elevation.shape), confidence * at_peak
 
     bearing = np.linspace(0, 2 * math.pi, azimuths, endpoint=False)
     leeway = np.hypot(grids[0][1] * np.cos(bearing), grids[1][1] * np.sin(bearing))
     slack = np.stack([leeway, np.zeros(azimuths)], axis=-1)
     values = np.stack([elevation, second], axis=-1)
-    weight = np.isfinite(values) * confidence[..., None] * _WEIGHT[likelihood]
+    weight = np.isfinite(values) * confidence[..., None] * weights
     start, length = _window(np.isfinite(elevation).any(axis=0))
 
     def pack(features: Floats, units: float = UNITS_PER_DEG) -> Angles:
@@ -86,7 +91,7 @@ def make_templates(
         kept = np.roll(whole, -start, 1)[:, :length].reshape(len(values), -1)
         return np.pad(np.rint(kept), ((0, 0), (0, -2 * length % CHUNK))).astype(np.int16)
 
-    intervals = pack(values - slack), pack(values + slack), pack(np.array(_CAP_DEG[likelihood]))
+    intervals = pack(values - slack), pack(values + slack), pack(np.array(caps_deg))
     whole = Templates(tilts_deg, start, *intervals, pack(weight, 1))
     return whole, whole._replace(weight=pack(weight * at_peak[..., None], 1))
 

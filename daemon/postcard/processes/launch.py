@@ -24,7 +24,8 @@ def spawn(
 ) -> subprocess.Popen[bytes]:
     """Start a process by name. It reads the config from memory, as the file may have changed.
 
-    It has a session of its own, so that Ctrl-C reaches only the parent, which stops it in order.
+    It has a process group of its own, so that Ctrl-C reaches only the parent, which stops it in
+    order. A session of its own would do that too, but Linux weighs `nice` only within a session.
     """
     with open(os.memfd_create("config"), "w+", encoding="ascii") as settings:  # noqa: PTH123
         json.dump(to_plain(config), settings)
@@ -37,7 +38,7 @@ def spawn(
             cwd="/",
             env=os.environ | _ONE_THREAD,
             pass_fds=() if lock is None else (lock,),
-            start_new_session=True,
+            preexec_fn=os.setpgrp,
         )
 
 

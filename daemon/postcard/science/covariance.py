@@ -11,8 +11,9 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 Frames = Indices | slice
 
-_CACHED_ENTRIES = 1 << 15
-_BAND_ROWS = 128
+_CACHED_ENTRIES = 15_000
+_TILE_ROWS = 16
+_BAND_ROWS = 64
 # Smaller values lead to subnormal numbers, which slow a processor a hundredfold.
 _LEAST_EXPONENT = -70.0
 # Within this many length scales of the centre, |a|² + |b|² − 2ab loses less than 1e-13.
@@ -35,9 +36,12 @@ class Factor:
             return self.points[rows] @ self.points[columns].T
         wide, left, right = self._expansion
         if self.kind == "gaussian":
-            exponent = left[rows] @ right[columns].T
+            exponent = left[:, rows].T @ right[:, columns]
             if len(wide):
                 exponent -= _squared_distances(wide, rows, columns)
+        elif len(wide) == 1:
+            exponent = wide[0, rows, None] - wide[0, columns]
+            np.negative(np.abs(exponent, out=exponent), out=exponent)
         else:
             exponent = _squared_distances(wide, rows, columns)
             np.negative(np.sqrt(exponent, out=exponent), out=exponent)
@@ -56,13 +60,14 @@ class Factor:
         own, ones = -(narrow**2).sum(axis=0) / 2, np.ones(len(self.points))
         return (
             np.ascontiguousarray(self.points.T[wide]) * 0.5**0.5,
-            np.vstack([narrow, own, ones]).T.copy(),
-            np.vstack([narrow, ones, own]).T.copy(),
+            np.vstack([narrow, own, ones]),
+            np.vstack([narrow, ones, own]),
         )
 
 
 def _squared_distances(axes: Floats, rows: Frames, columns: Frames) -> Floats:
-    squares = (np.square(axis[rows, None] - axis[columns]) for axis in axes)
+    differences = (axis[rows, None] - axis[columns] for axis in axes)
+    squares = (np.square(difference, out=difference) for difference in differences)
     total: Floats = next(squares)
     for square in squares:
         total += square
@@ -103,9 +108,10 @@ class Covariance:
     def signal(self, rows: Indices, columns: Indices | None = None) -> Floats:
         """(rows, columns), or (rows, all frames), built in tiles that stay in the cache."""
         total = np.empty((len(rows), len(self if columns is None else columns)))
-        width = _CACHED_ENTRIES // min(max(len(rows), 4), _BAND_ROWS)
-        for top in range(0, len(rows), _BAND_ROWS):
-            band = slice(top, top + _BAND_ROWS)
+        width = min(max(total.shape[1], 1), _CACHED_ENTRIES // min(max(len(rows), 1), _TILE_ROWS))
+        height = _CACHED_ENTRIES // width
+        for top in range(0, len(rows), height):
+            band = slice(top, top + height)
             for left in range(0, total.shape[1], width):
                 span = slice(left, left + width)
                 total[band, span] = self._tile(
@@ -137,27 +143,27 @@ class Covariance:
     @cached_property
     def _parts(self) -> tuple[Floats, list[tuple[Floats, tuple[Factor, ...]]]]:
         """Features for the constant and linear terms; and the other terms, merged by factors."""
-        features = [np.zeros((len(self), 2))]  # numpy multiplies slowly over a single column
+        features = [np.zeros((2, len(self)))]  # numpy multiplies slowly over a single feature
         merged: dict[tuple[int, ...], list[Term]] = {}
         for term in self.terms:
             if not term.factors:
-                features.append(term.amplitude[:, None])
+                features.append(term.amplitude[None])
             elif [one.kind for one in term.factors] == ["linear"]:
-                features.append(term.amplitude[:, None] * term.factors[0].points)
+                features.append(term.amplitude * term.factors[0].points.T)
             else:
                 merged.setdefault(tuple(map(id, term.factors)), []).append(term)
         zeros = np.zeros(len(self))
-        return np.hstack(features), [
-            (np.column_stack([zeros, *(term.amplitude for term in terms)]), terms[0].factors)
+        return np.ascontiguousarray(np.vstack(features)), [
+            (np.vstack([zeros, *(term.amplitude for term in terms)]), terms[0].factors)
             for terms in merged.values()
         ]
 
     def _tile(self, rows: Frames, columns: Frames) -> Floats:
         blocks = {id(one): one.block(rows, columns) for one in self.factors}
         features, products = self._parts
-        total = features[rows] @ features[columns].T
+        total = features[:, rows].T @ features[:, columns]
         for amplitudes, factors in products:
-            block = amplitudes[rows] @ amplitudes[columns].T
+            block = amplitudes[:, rows].T @ amplitudes[:, columns]
             for factor in factors:
                 block *= blocks[id(factor)]
             total += block

@@ -9,7 +9,7 @@ from postcard.science.covariance import Covariance, Floats, Indices
 from postcard.science.request import Mask, Pick, Request, Selection
 from postcard.science.solver import banded
 from postcard.science.solver.ledger import Ledger, open_ledger
-from postcard.science.solver.matrices import Conditioned, dense_pair
+from postcard.science.solver.matrices import Conditioned, Matrix, dense_pair
 from postcard.science.solver.neighbourhoods import coordinates, evenly, partition
 from postcard.science.solver.planning import Planner
 from postcard.science.solver.precision import sparse_precision
@@ -75,7 +75,7 @@ def _check(covariance: Covariance, request: Request, bonus: Floats) -> None:
 
 
 def _stretches(problem: _Problem) -> list[Stretch]:
-    """The whole traverse; or, for very many picks, independent parts. None if interrupted."""
+    """The whole traverse; or, for very many picks, independent parts. Empty if interrupted."""
     ledger, count = problem.ledger, len(problem.covariance)
     free = np.flatnonzero(ledger.free)
     cheapest_first = free[np.lexsort((ledger.costs[free], -ledger.levels[free]))]
@@ -92,8 +92,8 @@ def _stretches(problem: _Problem) -> list[Stretch]:
             stretches.append(_dense_stretch(problem, frames))
             continue
         own = problem.covariance.take(frames) if parts > 1 else problem.covariance
-        precision = sparse_precision(own, problem.steps)
-        if precision is None or problem.steps.stop():
+        precision = _precision(own, parts == 1, problem.steps)
+        if problem.steps.stop() or precision is None:
             return []
         known = problem.known[frames]
         matrices = Conditioned(own, np.flatnonzero(known)), precision
@@ -101,6 +101,13 @@ def _stretches(problem: _Problem) -> list[Stretch]:
             Stretch(frames, matrices, known, problem.bonus[frames], False, picks // parts)
         )
     return stretches
+
+
+def _precision(covariance: Covariance, whole: bool, steps: Steps) -> Matrix | None:
+    band = banded.affordable_band(covariance) if whole else None
+    if band and banded.worth_keeping(covariance, band):
+        return banded.BandedPrecision(list(banded.factorise(covariance, band, steps)), band, steps)
+    return sparse_precision(covariance, steps)
 
 
 def _dense_stretch(problem: _Problem, frames: Indices) -> Stretch:
@@ -130,17 +137,21 @@ def _explain(problem: _Problem, stretches: list[Stretch], picked: Mask) -> Selec
     covariance, ledger, steps = problem.covariance, problem.ledger, problem.steps
     chosen = np.flatnonzero(picked)
     stretches = stretches or [_sketch(problem, picked)]
-    exact = stretches[0].dense and len(stretches[0].frames) == len(covariance)
+    exact = len(stretches[0].frames) == len(covariance) and (
+        stretches[0].dense or isinstance(stretches[0].matrices[1], banded.BandedPrecision)
+    )
     information = 0.0 if (picked | problem.known).all() else None
-    band = None
-    if not exact and information is None and steps.cut_off is None:
-        band = banded.affordable_band(covariance)
     precision = None
-    if band and len(stretches) > 1:
-        known = np.flatnonzero(problem.known)
-        information = banded.information(covariance, band, chosen, known, steps)
-    elif band and (factorised := banded.factorise(covariance, band, chosen, steps)):
-        precision, exact = factorised[1], True
+    if not exact and information is None and (band := _band_in_time(problem)):
+        if len(stretches) > 1:
+            known = np.flatnonzero(problem.known)
+            information = banded.information(covariance, band, chosen, known, steps)
+        else:
+            panels = banded.factorise(covariance, band, steps)
+            precision = banded.precision_among(panels, band, chosen)
+        if steps.cut_off is not None:
+            information = precision = None
+        exact = precision is not None
     picks = [pick for stretch in stretches for pick in stretch.explain(picked, ledger, precision)]
     unscored = np.setdiff1d(chosen, [pick.index for pick in picks])
     picks += [Pick(frame, 0.0, np.array([frame])) for frame in unscored.tolist()]
@@ -152,6 +163,10 @@ def _explain(problem: _Problem, stretches: list[Stretch], picked: Mask) -> Selec
     if information is None:
         return selection
     return replace(selection, information_nats=max(information, 0.0), exact=True)
+
+
+def _band_in_time(problem: _Problem) -> banded.Band | None:
+    return banded.affordable_band(problem.covariance) if problem.steps.cut_off is None else None
 
 
 def _place(problem: _Problem, pick: Pick) -> tuple[int, float]:

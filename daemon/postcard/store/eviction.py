@@ -45,11 +45,13 @@ class Space:
         """Evict what is needed. Returns the frames evicted, and whether there is room now.
 
         When something else fills the disk the store stops growing, but it does not empty itself
-        for the other's sake.
+        for the other's sake. On a disk so full that the new frames might not be written anyway,
+        it gives up only what the ground has.
         """
         used = self.used_bytes()
         quota = self._settings.quota - min(_GROWTH_BYTES, self._settings.quota // 10)
-        if above_floor := max(self.free_bytes() - self._settings.free_floor, 0):
+        free = self.free_bytes()
+        if above_floor := max(free - max(self._settings.free_floor, _GROWTH_BYTES), 0):
             self._ceiling = used + above_floor
         else:
             self._ceiling = self._ceiling if self._below_floor else used
@@ -58,7 +60,11 @@ class Space:
         if excess <= 0:
             return [], True
         with self._catalogue.transaction():
-            victims, freed = _victims(self._catalogue, excess + _SLACK * used)
+            wanted = excess + _SLACK * used
+            victims, freed = _spent_frames(self._catalogue, wanted)
+            if freed < wanted and free >= _GROWTH_BYTES:
+                thinned, thinned_bytes = _thinned_frames(self._catalogue, wanted - freed)
+                victims, freed = victims + thinned, freed + thinned_bytes
             if freed < excess:
                 return [], False
             self._catalogue.erase(victims)
@@ -76,29 +82,34 @@ def _other_bytes(state: StateFolder) -> int:
     return total
 
 
-def _victims(catalogue: Catalogue, wanted_bytes: float) -> tuple[list[int], int]:
-    """Faulty frames, then those the ground has, then the least informative of the lowest bin."""
-    # The newest file stays, so that a rebuilt catalogue never gives out a number twice.
-    erasable = f"{ERASABLE} AND frame < {catalogue.last_frame}"
+def _evictable(catalogue: Catalogue) -> str:
+    """The newest file stays, so that a rebuilt catalogue never gives out a number twice."""
+    return f"FROM frames INDEXED BY kept WHERE {ERASABLE} AND frame < {catalogue.last_frame}"
+
+
+def _spent_frames(catalogue: Catalogue, wanted_bytes: float) -> tuple[list[int], int]:
+    """Faulty frames, then those that the ground has; and their bytes."""
     victims, freed = [], 0
     for frame, size in catalogue.db.execute(
-        f"SELECT frame, disk_bytes FROM frames INDEXED BY kept WHERE {erasable}"
+        f"SELECT frame, disk_bytes {_evictable(catalogue)}"
         " AND (fault > 0 OR delivery > 0) ORDER BY fault = 0, frame"
     ).fetchall():
         if freed < wanted_bytes:
             victims.append(frame)
             freed += size
-    if freed >= wanted_bytes:
-        return victims, freed
+    return victims, freed
 
+
+def _thinned_frames(catalogue: Catalogue, wanted_bytes: float) -> tuple[list[int], int]:
+    """The least informative of the unsent frames, lowest bin first; and their bytes."""
     model_id = catalogue.model_id
     query = "SELECT length(descriptor) FROM frames WHERE disk_bytes > 0 AND model_id = ?"
     columns = catalogue.value(query, model_id) or 1
     rows = read_rows(catalogue, model_id, columns, "disk_bytes > 0 AND fault = 0")
     frames = rows.attributes.frame
-    candidates = np.isin(frames, catalogue.column(f"SELECT frame FROM frames WHERE {erasable}"))
-    thinned = least_informative(rows, candidates & (rows.delivery == 0), wanted_bytes - freed)
-    return victims + frames[thinned].tolist(), freed + int(rows.disk_bytes[thinned].sum())
+    unsent = catalogue.column(f"SELECT frame {_evictable(catalogue)} AND delivery = 0")
+    thinned = least_informative(rows, np.isin(frames, unsent), wanted_bytes)
+    return frames[thinned].tolist(), int(rows.disk_bytes[thinned].sum())
 
 
 def least_informative(

@@ -46,6 +46,12 @@ def test_listed_and_periodic_passes_interleave():
     assert seen == [(600, 5000), (1200, 1000), (4200, 5000), (5400, 2000), (7800, 5000)]
 
 
+def test_an_empty_plan_is_not_taken_for_silence():
+    with pytest.raises(InputError, match="is empty"):
+        parse_schedule("# nothing", "plan", None, 30)
+    assert parse_schedule("passes: []", "plan", None, 30).next_window(0, ()) is None
+
+
 def test_a_plan_may_be_a_file_of_passes(tmp_path):
     (tmp_path / "plan.yaml").write_bytes(b"\xef\xbb\xbf- {start: 5s, volume: 1kB}\r\n")
     assert (

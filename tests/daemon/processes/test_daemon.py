@@ -136,6 +136,7 @@ def test_a_full_disk_loses_no_stored_frame_and_is_ridden_out(tmp_path):
             camera.finish()
             health = rig.health(lambda health: health.published == 110 and not health.waiting)
             assert (health.stored, health.dropped, health.store_ok) == (74, {"overrun": 36}, True)
+            assert health.evicted == 0
             assert not rig.events("STATE_DAMAGED") and rig.hold_pass(0, 20_000).sent_bytes > 10_000
     finally:
         subprocess.run(["umount", "--lazy", disk], check=True)

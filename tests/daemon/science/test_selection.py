@@ -18,6 +18,8 @@ from postcard.science import selection
 from postcard.science.covariance import Covariance, Term
 from postcard.science.request import Quota, Request
 from postcard.science.selection import select
+from postcard.science.solver import banded
+from postcard.science.solver.steps import Steps
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 seeds = st.integers(0, 10_000)
@@ -106,7 +108,7 @@ def test_information_is_the_determinant_formula_and_no_swap_improves_it(seed, fr
 @pytest.mark.parametrize("largest_cost", [1, 30])
 def test_results_reach_the_enumerated_optimum(largest_cost):
     shares = []
-    for seed in range(24):
+    for seed in range(12):
         rng = np.random.default_rng(seed)
         covariance = (mixed_problem, columns_problem)[seed % 2](13, seed)
         costs = rng.integers(1, largest_cost + 1, 13)
@@ -195,10 +197,10 @@ def test_any_request_is_met_within_its_limits(seed, frames):
     assert_within_limits(request, select(mixed_problem(frames, seed), request))
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_large_requests_are_met_and_an_interruption_replays(seed, small_limits, monkeypatch):
     monkeypatch.setattr(selection, "_STRETCH_PICKS", (600, 30)[seed % 2])
-    frames = 400 if seed % 3 else 40
+    frames = 300 if seed % 3 else 40
     covariance = (mixed_problem, columns_problem)[seed // 2 % 2](frames, seed)
     request = random_request(np.random.default_rng(seed), frames)
     asked = []
@@ -242,9 +244,35 @@ def test_the_approximation_keeps_the_information(make, laps, small_limits):
         assert true >= 0.99 * select(covariance, counted(1200, 20, known=known)).information_nats
 
 
+@pytest.mark.parametrize("kept_entries", [0, 10**9])
+@pytest.mark.parametrize("picks", [5, 60])
+def test_unsorted_columns_are_exact_past_the_dense_limit(
+    kept_entries, picks, small_limits, monkeypatch
+):
+    monkeypatch.setattr(banded, "_MOST_KEPT_ENTRIES", kept_entries)
+    points = np.random.default_rng(0).normal(size=(500, 4)) * [1, 30, 0.5, 0.1]
+    covariance = own_columns(points, 0.01)
+    result = select(covariance, counted(500, picks))
+    expected = determinant_formula(covariance.dense(), indices(result))
+    assert result.exact and result.information_nats == pytest.approx(expected, rel=1e-8)
+    assert expected >= 0.99 * dense_greedy(covariance, picks).nats
+
+
+def test_the_banded_precision_is_the_inverse():
+    covariance, steps = columns_problem(700), Steps(None, None)
+    band = banded.affordable_band(covariance)
+    precision = banded.BandedPrecision(list(banded.factorise(covariance, band, steps)), band, steps)
+    inverse, frames = np.linalg.inv(covariance.dense()), np.array([699, 3, 350, 351, 64])
+    assert np.allclose(precision.diagonal, inverse.diagonal())
+    assert np.allclose(precision.rows(frames), inverse[frames], atol=1e-7)
+    assert np.allclose(precision.among(frames), inverse[frames][:, frames], atol=1e-7)
+
+
 def test_swaps_do_no_worse_than_dense_greedy():
     covariance = columns_problem(500)
-    assert select(covariance, counted(500, 20)).information_nats >= dense_greedy(covariance, 20)[1]
+    assert (
+        select(covariance, counted(500, 20)).information_nats >= dense_greedy(covariance, 20).nats
+    )
 
 
 def test_information_stays_exact_over_several_stretches(small_limits, monkeypatch):

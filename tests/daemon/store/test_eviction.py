@@ -63,7 +63,7 @@ def test_a_store_that_cannot_evict_withholds_its_receipt(tmp_path):
 
 def test_a_disk_filled_by_others_stops_growth_without_emptying_the_store(tmp_path, monkeypatch):
     rover = filled(tmp_path, quota="1GB")
-    monkeypatch.setattr(Space, "free_bytes", lambda _: 1_000_000)
+    monkeypatch.setattr(Space, "free_bytes", lambda _: 50_000_000)
     for sequence in range(20, 60):
         rover.feed([bulky(sequence)])
     assert rover.keeper.health().stored == 60

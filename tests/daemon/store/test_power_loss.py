@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -31,7 +32,7 @@ class Medium:
 
     def cut(self):
         for keep_names in (False, True):
-            after = self.root.parent / f"cut-{len(self.cuts)}"
+            after = Path(tempfile.mkdtemp(dir=self.root.parent))
             shutil.copytree(self.root, after / "state", ignore=shutil.ignore_patterns("*-shm"))
             for path in sorted(self.root.glob("*/**/*"), reverse=True):
                 copy = after / "state" / path.relative_to(self.root)

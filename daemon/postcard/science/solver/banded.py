@@ -1,6 +1,7 @@
 """Exact figures for a single Gaussian kernel, which is banded when sorted along its widest axis."""
 
 from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,10 +11,13 @@ from postcard.science.solver.matrices import inverse_root, off_subnormal
 from postcard.science.solver.neighbourhoods import coordinates
 from postcard.science.solver.steps import Steps
 
-_PANEL = 128
 _DROPPED_SHARE_OF_NOISE = 1e-9
+_DECAYED = 1e-9
 _ANY_WIDTH_FRAMES = 12_000
-_WIDEST_BAND = 700
+_WIDEST_FACTORISED = 700
+_WIDEST_KEPT = 500
+_MOST_KEPT_ENTRIES = 45_000_000
+_NEIGHBOURLY_DIMENSIONS = 3
 
 
 @dataclass(frozen=True)
@@ -23,31 +27,42 @@ class Band:
     order: Indices
     ends: Indices
 
-    @property
     def width(self) -> float:
         """The root mean square; factorising takes about frames × width² operations."""
-        return float(np.sqrt(np.mean((self.ends - np.arange(len(self.ends))) ** 2.0)))
+        return (
+            float(np.linalg.norm(self.ends - np.arange(len(self.ends))))
+            / max(len(self.ends), 1) ** 0.5
+        )
+
+    def among(self, frames: Indices) -> "Band":
+        kept = np.isin(self.order, frames)
+        return Band(self.order[kept], np.cumsum(kept)[self.ends[kept] - 1])
 
 
 @dataclass(frozen=True)
-class _Panel:
-    """Columns of the Cholesky factor L, from row `start` down; and the same rows of L⁻¹E."""
+class Panel:
+    """Columns `start` to `end` of the Cholesky factor: the top's inverse, and the rows below."""
 
     start: int
+    end: int
+    root: Floats
     below: Floats
-    solved: Floats
 
 
 def affordable_band(covariance: Covariance) -> Band | None:
     """None unless the covariance is banded and narrow enough, or short enough, to factorise."""
     if len(covariance.terms) != 1 or {one.kind for one in covariance.factors} != {"gaussian"}:
         return None
-    band = min((_band(covariance, axis) for axis in coordinates(covariance).T), key=_width)
-    return band if len(covariance) <= _ANY_WIDTH_FRAMES or band.width <= _WIDEST_BAND else None
+    band = min((_band(covariance, axis) for axis in coordinates(covariance).T), key=Band.width)
+    affordable = len(covariance) <= _ANY_WIDTH_FRAMES or band.width() <= _WIDEST_FACTORISED
+    return band if affordable else None
 
 
-def _width(band: Band) -> float:
-    return band.width
+def worth_keeping(covariance: Covariance, band: Band) -> bool:
+    """Whether to search on the exact factor: it is cheap, or neighbours are a poor substitute."""
+    scattered = coordinates(covariance).shape[1] > _NEIGHBOURLY_DIMENSIONS
+    fits = len(covariance) * band.width() <= _MOST_KEPT_ENTRIES
+    return fits and (scattered or band.width() <= _WIDEST_KEPT)
 
 
 def _band(covariance: Covariance, axis: Floats) -> Band:
@@ -57,54 +72,93 @@ def _band(covariance: Covariance, axis: Floats) -> Band:
     return Band(order, np.searchsorted(axis[order], axis[order] + reach, side="right"))
 
 
-def narrowed(band: Band, keep: Indices) -> Band:
-    """The band of some of the frames."""
-    kept = np.isin(band.order, keep)
-    return Band(band.order[kept], np.cumsum(kept)[band.ends[kept] - 1])
-
-
-def factorise(
-    covariance: Covariance, band: Band, picks: Indices, steps: Steps
-) -> tuple[float, Floats] | None:
-    """log det C over the band's frames and (C⁻¹) among the picks, or None if interrupted.
-
-    A left-looking Cholesky factorisation that forgets each panel once the band has passed it.
-    """
-    log_det, precision = 0.0, np.zeros((len(picks), len(picks)))
-    panels: deque[_Panel] = deque()
-    for start in range(0, len(band.order), _PANEL):
+def factorise(covariance: Covariance, band: Band, steps: Steps) -> Iterator[Panel]:
+    """A left-looking Cholesky factorisation that holds only the band. Ends early if interrupted."""
+    live: deque[Panel] = deque()
+    step = 64 * int(np.clip(band.width() // 400, 1, 8))
+    for start in range(0, len(band.order), step):
         if steps.stop():
-            return None
-        own = band.order[start : start + _PANEL]
+            return
+        own = band.order[start : start + step]
         size = len(own)
         columns = covariance.signal(band.order[start : band.ends[start + size - 1]], own)
         columns[np.arange(size), np.arange(size)] += covariance.noise[own]
-        units = (own[:, None] == picks).astype(np.float64)
-        while panels and panels[0].start + len(panels[0].below) <= start:
-            panels.popleft()
-        for panel in panels:
-            below = panel.below[start - panel.start :]
-            level = below[:size]
-            columns[: len(below), : len(level)] -= below @ level.T
-            units[: len(level)] -= level @ panel.solved
+        while live and live[0].end + len(live[0].below) <= start:
+            live.popleft()
+        for panel in live:
+            below = panel.below[start - panel.end :]
+            columns[: len(below), : min(len(below), size)] -= below @ below[:size].T
         root = inverse_root(columns[:size])
-        solved = off_subnormal(root @ units)
-        panels.append(_Panel(start + size, off_subnormal(columns[size:] @ root.T), solved))
-        log_det -= 2 * float(np.log(root.diagonal()).sum())
-        precision += solved.T @ solved
-    return log_det, precision
+        live.append(Panel(start, start + size, root, off_subnormal(columns[size:] @ root.T)))
+        yield live[-1]
+
+
+def precision_among(panels: Iterable[Panel], band: Band, frames: Indices) -> Floats:
+    """C⁻¹ among the frames, as YᵀY with LY = their unit vectors. Columns of Y soon die away."""
+    places = np.argsort(band.order)[frames]
+    order = np.argsort(places)
+    places = places[order]
+    entries = np.zeros((len(frames), len(frames)))
+    carried, first, last = np.zeros((0, 0)), 0, 0
+    for panel in panels:
+        size = panel.end - panel.start
+        new = np.arange(last, last := int(np.searchsorted(places, panel.end)))
+        window = np.zeros((size + len(panel.below), last - first))
+        window[: len(carried), : carried.shape[1]] = carried
+        window[places[new] - panel.start, new - first] = 1
+        solved = off_subnormal(panel.root @ window[:size])
+        entries[first:last, first:last] += solved.T @ solved
+        carried = window[size:] - panel.below @ solved
+        alive = np.abs(carried).max(axis=0, initial=0) > _DECAYED
+        dead = int(np.argmax(np.append(alive, True)))
+        carried, first = carried[:, dead:], first + dead
+    back = np.argsort(order)
+    return entries[back[:, None], back]
+
+
+class BandedPrecision:
+    """C⁻¹ from the whole factor. Its diagonal comes from Takahashi's backward recurrence."""
+
+    def __init__(self, panels: list[Panel], band: Band, steps: Steps) -> None:
+        self._panels = panels
+        self._band = band
+        self.diagonal = np.empty(len(band.order))
+        window = np.zeros((0, 0))
+        for panel in reversed(panels):
+            if steps.stop():
+                return
+            slopes = -panel.below @ panel.root
+            later = window[: len(slopes), : len(slopes)]
+            across = off_subnormal(later @ slopes)
+            own = panel.root.T @ panel.root + slopes.T @ across
+            self.diagonal[band.order[panel.start : panel.end]] = own.diagonal()
+            window = np.block([[own, across.T], [across, later]])
+
+    def among(self, frames: Indices) -> Floats:
+        return precision_among(self._panels, self._band, frames)
+
+    def rows(self, frames: Indices) -> Floats:
+        solved = (self._band.order[:, None] == frames).astype(np.float64)
+        parts = [
+            (panel, solved[panel.start : panel.end], solved[panel.end :][: len(panel.below)])
+            for panel in self._panels
+        ]
+        for panel, own, below in parts:
+            own[:] = off_subnormal(panel.root @ own)
+            below -= panel.below @ own
+        for panel, own, below in reversed(parts):
+            own[:] = off_subnormal(panel.root.T @ (own - panel.below.T @ below))
+        return solved[np.argsort(self._band.order)].T
 
 
 def information(
     covariance: Covariance, band: Band, picks: Indices, known: Indices, steps: Steps
-) -> float | None:
+) -> float:
     """I(picks; rest | known) from four determinants, for any number of picks."""
     everything = np.arange(len(covariance))
     subsets = (np.union1d(picks, known), np.setdiff1d(everything, picks), known, everything)
-    total = 0.0
-    for frames, sign in zip(subsets, (1, 1, -1, -1), strict=True):
-        factorised = factorise(covariance, narrowed(band, frames), picks[:0], steps)
-        if factorised is None:
-            return None
-        total += sign * factorised[0] / 2
-    return total
+    return -sum(
+        sign * float(np.log(panel.root.diagonal()).sum())
+        for frames, sign in zip(subsets, (1, 1, -1, -1), strict=True)
+        for panel in factorise(covariance, band.among(frames), steps)
+    )

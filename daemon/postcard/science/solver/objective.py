@@ -41,9 +41,38 @@ class Objective:
         pivots = roots.diagonal(axis1=1, axis2=2)
         self.value = float(self.bonus[self.picks].sum() - np.log(pivots).sum())
 
+    def move_to(self, picks: Indices) -> None:
+        """Take other picks, keeping the rows of those that stay."""
+        stays = np.flatnonzero(np.isin(self.picks, picks))
+        new = np.setdiff1d(picks, self.picks)
+        places = np.setdiff1d(np.arange(len(picks)), stays)
+        self._reserve(len(picks))
+        order = np.empty(len(picks), np.int64)
+        for slot in stays.tolist():
+            if slot >= len(picks):
+                self._rows[:, places[0]] = self._rows[:, slot]
+                order[places[0]], places = self.picks[slot], places[1:]
+            else:
+                order[slot] = self.picks[slot]
+        order[places] = new
+        for rows, matrix in zip(self._rows, self.matrices, strict=True):
+            rows[places] = matrix.rows(new)
+        self.picks = order.tolist()
+        self.refresh()
+
+    def _reserve(self, count: int) -> None:
+        if count > self._rows.shape[1]:
+            grown = np.empty((len(self.matrices), 2 * count + 16, len(self.bonus)))
+            grown[:, : len(self.picks)] = self._rows[:, : len(self.picks)]
+            self._rows = grown
+
+    def covariance_rows(self) -> Floats:
+        """The first matrix's row for each pick."""
+        return self._rows[0, : len(self.picks)]
+
     def copy(self) -> "Objective":
         twin = copy.copy(self)
-        twin.picks, twin._rows = self.picks.copy(), self._rows.copy()
+        twin.picks, twin._rows = self.picks.copy(), self._rows[:, : len(self.picks) + 2].copy()
         return twin
 
     def lone_gains(self) -> Floats:
@@ -71,10 +100,7 @@ class Objective:
 
     def add(self, frame: int) -> None:
         count = len(self.picks)
-        if count == self._rows.shape[1]:
-            grown = np.empty((len(self.matrices), count * 3 // 2 + 16, len(self.bonus)))
-            grown[:, :count] = self._rows
-            self._rows = grown
+        self._reserve(count + 1)
         for side, matrix in enumerate(self.matrices):
             self._rows[side, count] = matrix.rows(np.array([frame]))
         roots = np.zeros((len(self.matrices), count + 1, count + 1))

@@ -14,11 +14,12 @@ from postcard.science.solver.matrices import column_squares, inverse_root
 from postcard.science.solver.neighbourhoods import coordinates, neighbourhoods, spread_ranks
 from postcard.science.solver.steps import Steps
 
-_BLOCK = 96
-_REACH = 96
-_RANK = 160
+_BLOCK = 80
+_REACH = 48
+_RANK = 96
 _LANDMARK_CANDIDATES = 1024
 _LEAST_PIVOT = 1e-4
+_MOST_LEFT_SHARE = 0.6
 _CHUNK = 1024
 
 
@@ -119,6 +120,8 @@ def _landmarks(smooth: Covariance) -> tuple[Indices, Floats]:
         factor[len(pivots)] = row / np.sqrt(left[pivot])
         left -= factor[len(pivots)] ** 2
         pivots.append(pivot)
+    if left.mean() > _MOST_LEFT_SHARE * sample.signal_variance().mean():
+        pivots = []  # the route is too many length scales long for a few landmarks to matter
     landmarks = frames[pivots]
     own = smooth.signal(landmarks, landmarks)
     return landmarks, inverse_root(own + np.diag(1e-10 * own.diagonal()))

@@ -19,7 +19,7 @@ from postcard.science.solver.steps import Steps
 from postcard.science.solver.swaps import Plan, improve
 
 _FRAMES_PER_CROWDED_PICK = 40
-_SHORTLIST = 900
+_SHORTLIST = 600
 _SHORTLIST_PER_PICK = 4
 _SHORTLIST_SWEEPS = 12
 _ROUNDS = 3
@@ -67,9 +67,8 @@ class Stretch:
             for frame in np.flatnonzero(wanted).tolist():
                 objective.add(frame)
         else:
-            picks = np.flatnonzero(picked[self.frames])
-            self._objective = Objective(objective.matrices, objective.bonus, picks)
-        return self._objective
+            objective.move_to(np.flatnonzero(picked[self.frames]))
+        return objective
 
     def improve(self, picked: Mask, ledger: Ledger, level: int, capped: bool, steps: Steps) -> None:
         """Swap this level's picks for better ones, in `picked` and in the ledger."""
@@ -116,7 +115,11 @@ class Stretch:
         picks = np.flatnonzero(picked[self.frames])
         if not len(picks):
             return []
-        rows = self.matrices[0].rows(picks)
+        if "_objective" in vars(self):
+            objective = self.objective(picked)
+            rows = objective.covariance_rows()[np.argsort(objective.picks)]
+        else:
+            rows = self.matrices[0].rows(picks)
         pair = [rows[:, picks], self.matrices[1].among(picks) if precision is None else precision]
         frames, bonus = self.frames[picks], self._bonus[picks]
         order, gains = in_order_of_value(
