@@ -8,7 +8,7 @@ import msgspec
 if TYPE_CHECKING:
     from postcard.imaging import Image
 
-Encoding = Literal["file", "mono8", "mono16", "mono32f", "rgb8", "rgb16"]
+Encoding = Literal["file", "mono8", "mono16", "mono32f", "rgb8", "bgr8", "rgb16"]
 Settings = TypeVar("Settings", bound=msgspec.Struct)
 
 

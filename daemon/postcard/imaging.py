@@ -26,6 +26,7 @@ _RAW: dict[Encoding, tuple[str, int]] = {
     "mono16": ("<u2", 1),
     "mono32f": ("<f4", 1),
     "rgb8": ("u1", 3),
+    "bgr8": ("u1", 3),
     "rgb16": ("<u2", 3),
 }
 _FORMATS = ("JPEG", "PNG", "TIFF", "PPM", "BMP", "WEBP", "GIF", "JPEG2000", "AVIF")
@@ -67,6 +68,9 @@ def decode(image: Image) -> Pixels:
         )
     if image.width * image.height > MAX_PIXELS:
         raise InputError(_TOO_LARGE)
+    if image.encoding == "bgr8":
+        size = image.width, image.height
+        return np.asarray(PIL.Image.frombytes("RGB", size, image.data, "raw", "BGR"))
     shape = (image.height, image.width, channels)[: 2 if channels == 1 else 3]
     return np.frombuffer(image.data, dtype).reshape(shape)
 

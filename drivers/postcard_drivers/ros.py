@@ -4,6 +4,7 @@ import functools
 import math
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,8 @@ _AS_ON_THE_BUS: dict[str, tuple[Encoding, int]] = {
     "mono16": ("mono16", 2),
     "16uc1": ("mono16", 2),
     "rgb8": ("rgb8", 3),
+    "bgr8": ("bgr8", 3),
+    "8uc3": ("bgr8", 3),
 }
 _LUMA_FIRST = {"yuv422": False, "uyvy": False, "yuv422_yuy2": True, "yuyv": True, "yuy2": True}
 _DEPTH_HEADER_BYTES = 12
@@ -50,9 +53,13 @@ def deserialiser(ros1: bool) -> Callable[[bytes, str], Any]:
     deserialise = store.deserialize_ros1 if ros1 else store.deserialize_cdr
 
     def checked(data: bytes, kind: str) -> Any:
+        view = memoryview(data)  # spares a copy of the pixels
         try:
-            return deserialise(data, kind)
+            return deserialise(view, kind)
         except Exception as error:  # generated code, which fails in many ways on bad bytes
+            if ros1 and kind == IMAGE_TYPES[0]:
+                with suppress(Exception):  # RealSense's recorder appends a float, the depth unit
+                    return deserialise(view[:-4], kind)
             raise InputError(f"a damaged {kind} message") from error
 
     return checked

@@ -43,7 +43,15 @@ def test_the_command_counts_names_and_skips_a_corrupt_image(postcard, tmp_path):
     assert table.numbers("bytes")[1] == len(ladder.encode(ground_picture(4)))
 
 
-def test_a_folder_a_bag_and_its_export_give_the_same_selection(local, tmp_path):
+def test_a_folder_a_bag_and_our_recording_give_the_same_selection(
+    postcard, traverse, local, tmp_path
+):
+    def replayed(source, *options):
+        out = tmp_path / f"{source.name}-run"
+        passes = "--budget", "20kB", "--windows", 2, "--workers", 1, "--json"
+        result = json.loads(postcard("replay", source, *passes, "--out", out, *options).stdout)
+        return result["frames"], [window["frames"] for window in result["windows"]]
+
     ros2 = Messages()
     records = (
         (topic, 100 + 10 * number, message)
@@ -55,7 +63,11 @@ def test_a_folder_a_bag_and_its_export_give_the_same_selection(local, tmp_path):
     )
     bag = ros2.write(tmp_path / "bag", records)
     convert(bag, tmp_path / "export")
-    for source in (bag, tmp_path / "export"):
+    counts, picks = replayed(traverse, "--record")
+    assert counts["stored"] == 24 and all(1 < len(frames) < 12 for frames in picks)
+    recording = tmp_path / f"{traverse.name}-run" / "recording"
+    assert replayed(bag) == replayed(recording) == (counts, picks)
+    for source in (bag, recording, tmp_path / "export"):
         attributes = describe(source, load_model()).attributes
         np.testing.assert_equal(vars(attributes), local)
 

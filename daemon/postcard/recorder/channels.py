@@ -11,7 +11,7 @@ from postcard.bus.messages import Frame, Message, Odometry
 from postcard.capture import Pose
 
 _BUS = "/postcard/"
-_RAW = {"mono8": "mono8", "mono16": "mono16", "mono32f": "32FC1", "rgb8": "rgb8", "rgb16": "rgb16"}
+_ROS_NAMES = {"mono32f": "32FC1"}
 _SIGNATURES = {b"\xff\xd8": "jpeg", b"\x89P": "png", b"RI": "webp"}
 
 
@@ -135,7 +135,8 @@ def _image(frame: Frame, stamp: Time) -> CompressedImage | RawImage:
         )
     step = len(data) // max(frame.height, 1)
     size = frame.width, frame.height
-    return RawImage(stamp, frame.camera, *size, _RAW[frame.encoding], step, data, header)
+    encoding = _ROS_NAMES.get(frame.encoding, frame.encoding)
+    return RawImage(stamp, frame.camera, *size, encoding, step, data, header)
 
 
 def _pose(pose: Pose) -> _Pose | None:

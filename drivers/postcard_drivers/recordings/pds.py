@@ -18,6 +18,7 @@ from postcard_drivers.recordings.missions import MissionCapture, Stop, parse_pro
 
 DATA_SUFFIXES = frozenset({".img", ".vic", ".vicar"})
 _LABEL_SUFFIXES = (".lbl", ".xml", ".lblx")
+_LONGEST_LABEL_BYTES = 256_000
 _SIGNS = re.compile(rb"\ALBLSIZE|(PDS|ODL)_VERSION_ID|\ACCSD|pds\.nasa\.gov/pds4")
 
 
@@ -56,8 +57,9 @@ def _detached_label(path: Path) -> Path | None:
 def read_product(path: Path, name: str) -> MissionCapture:
     """The product's image as stored, neither scaled nor stretched."""
     label = path if is_label(path) else _detached_label(path)
-    if label is None and _head(path).startswith(vicar.MAGIC):
-        samples, items = vicar.read_vicar(path.read_bytes())
+    vicar_at = _vicar_start(path) if label is None else None
+    if vicar_at is not None:
+        samples, items = vicar.read_vicar(path.read_bytes()[vicar_at:])
         keys = ("SPACECRAFT_CLOCK_START_COUNT", "ROVER_MOTION_COUNTER")
         facts = _Facts(*map(items.get, (*keys, "ROVER_COORDINATE_SYSTEM.ORIGIN_OFFSET_VECTOR")))
     else:
@@ -71,6 +73,21 @@ def read_product(path: Path, name: str) -> MissionCapture:
         name,
         Stop(int(counter[0]), int(counter[1])) if len(counter) > 1 else named and named.stop,
     )
+
+
+def _vicar_start(path: Path) -> int | None:
+    """Where a VICAR label begins, if it is the one to trust.
+
+    Rover products carry one after their PDS3 label. When it does not start on a record, the PDS3
+    label has been edited, or its line ends converted, and points to the wrong bytes.
+    """
+    with path.open("rb") as file:
+        head = file.read(_LONGEST_LABEL_BYTES)
+    inner = re.search(rb"LBLSIZE *= *\d+ +FORMAT *=", head)
+    record = re.search(rb"RECORD_BYTES\s*=\s*([1-9]\d{0,9})", head)
+    if head.startswith(vicar.MAGIC):
+        return 0
+    return inner.start() if inner and record and inner.start() % int(record[1]) else None
 
 
 def _numbers(fact: object) -> list[float]:

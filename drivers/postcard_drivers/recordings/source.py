@@ -6,9 +6,11 @@ from pathlib import Path
 
 from postcard.capture import Pose, Unreadable
 from postcard.errors import InputError
+from postcard.recorder.files import recording_files
 from postcard_drivers.recordings import pds, video
 from postcard_drivers.recordings.bag import open_bag
 from postcard_drivers.recordings.bag_files import container
+from postcard_drivers.recordings.bus_recording import open_bus_recording
 from postcard_drivers.recordings.datasets import open_dataset
 from postcard_drivers.recordings.missions import parse_product_name
 from postcard_drivers.recordings.recording import Recording
@@ -27,14 +29,21 @@ def open_source(path: Path | str, topic: str | None = None, every: str | None = 
 
 
 def _open(path: Path, topic: str | None) -> Recording:
-    if not path.exists():
-        raise InputError(f"{path} does not exist; give a folder or file of {_KINDS}")
+    if not (path.is_file() or path.is_dir()):
+        cause = "is a device or a pipe" if path.exists() else "does not exist"
+        raise InputError(f"{path} {cause}; give a folder or file of {_KINDS}")
+    if own := recording_files(path / "recording" if (path / "recording").is_dir() else path):
+        return open_bus_recording(own, topic, path)
     if container(path):
         return open_bag([path], topic, path)
     if path.is_dir():
         return _open_folder(path, topic)
     if path.name == "metadata.yaml":
         return _open(path.parent, topic)
+    if path.name in ("rgb.txt", "depth.txt", "data.csv") and (
+        dataset := open_dataset(path.parent, path.stem if path.suffix == ".txt" else None)
+    ):
+        return dataset
     if path.suffix.lower() == ".csv":
         return open_traverse(path)
     if path.suffix.lower() in video.SUFFIXES:

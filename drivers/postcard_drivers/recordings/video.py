@@ -36,7 +36,7 @@ def open_video(path: Path) -> Recording:
 def _open(path: Path) -> Any:
     av = require("av", "video")
     try:
-        video = av.open(str(path.absolute()), options=_LOCAL_ONLY, metadata_errors="replace")
+        video = av.open(str(path.absolute()), options=_LOCAL_ONLY)
     except av.FFmpegError as error:
         raise InputError(
             f"{path} is cut short, damaged or not a video ({error.strerror}); copy it again"

@@ -10,7 +10,7 @@ from postcard.capture import Capture, Pose
 from postcard.errors import InputError
 from postcard.imaging import decode
 from postcard_drivers.recordings.source import open_source
-from postcard_drivers.ros import to_image
+from postcard_drivers.ros import deserialiser, to_image
 from tests.drivers.samples import Messages, pixels_of
 
 ROS2 = Messages()
@@ -64,6 +64,13 @@ def test_yuv_agrees_with_opencv(encoding, code, sent, height):
     ours = decode(to_image(ROS2.image(1, sent, encoding, 2, (height, 16))))
     theirs = cv2.cvtColor(sent.copy(), getattr(cv2, f"COLOR_YUV2RGB_{code}"))
     np.testing.assert_allclose(ours, theirs, atol=1)
+
+
+def test_realsense_images_with_their_extra_field():
+    ros1, kind = Messages(ros1=True), "sensor_msgs/msg/Image"
+    data = bytes(ros1.store.serialize_ros1(ros1.image(1, DEEP[..., 0], "mono16"), kind))
+    message = deserialiser(True)(data + struct.pack("<f", 0.001), kind)
+    np.testing.assert_array_equal(decode(to_image(message)), DEEP[..., 0])
 
 
 def test_compressed_depth():

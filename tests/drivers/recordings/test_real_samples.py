@@ -70,6 +70,19 @@ def test_a_vicar_file_reads_the_same_without_its_detached_label(formats, tmp_pat
     assert np.array_equal(pixels_of(tmp_path), pixels_of(formats / name))
 
 
+def test_a_product_whose_label_was_shortened_is_read_by_its_inner_label(formats):
+    path = formats / "pds3_attached/1p216067135edn76pop2102l2m1.img"
+    last_records = np.frombuffer(path.read_bytes()[-192 * 640 :], ">i2").reshape(192, 320)
+    assert np.array_equal(pixels_of(path)[0], last_records)
+    (frame,) = open_source(path)
+    assert (int(frame.time_s), frame.stop.site) == (216067135, 76)
+
+
+@pytest.mark.parametrize("listing", ["tum/rgb.txt", "euroc/mav0/cam0/data.csv"])
+def test_a_data_set_may_be_named_by_its_list_of_frames(formats, listing):
+    assert np.array_equal(pixels_of(formats / listing), pixels_of(formats / listing.split("/")[0]))
+
+
 @pytest.mark.parametrize(
     ("name", "topic", "uncompressed", "shape"),
     [
@@ -102,7 +115,6 @@ def test_video(formats):
         ("ros2/ros2_no_images.mcap", "no image topic, only /rosout"),
         ("ros2/turtlesim_no_images.db3", "no image topic, only /rosout"),
         ("ros1_bag/tiny.bag", "several image topics: /dvs/image_raw"),
-        ("pds3_attached/1p216067135edn76pop2102l2m1.img", "cut short"),
         ("pds4/3778ML1037770010808163I01_XXXX.DAT", "not an image"),
     ],
 )
