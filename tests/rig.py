@@ -26,10 +26,10 @@ PATIENCE_S = 300  # a cold start compiles every kernel, perhaps on a busy machin
 def ground_picture(number, size=(96, 128)):
     """Textured pixels that change from fine to coarse and back along the traverse."""
     random = np.random.default_rng(number)
-    grain = (1, 2, 4)[number // 7 % 3]
-    blocks = random.normal(128, 25, (size[0] // grain, size[1] // grain))
-    pixels = np.kron(blocks, np.ones((grain, grain))) + random.normal(0, 6, size)
-    return pixels.clip(0, 255).astype(np.uint8)
+    grain = (3, 4, 8)[number // 7 % 3]  # finer than this is sensor noise, and is never sent
+    blocks = random.normal(128, 25, (-(-size[0] // grain), -(-size[1] // grain)))
+    pixels = np.kron(blocks, np.ones((grain, grain)))[: size[0], : size[1]]
+    return (pixels + random.normal(0, 6, size)).clip(0, 255).astype(np.uint8)
 
 
 def capture(number, size=(96, 128)):

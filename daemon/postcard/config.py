@@ -28,6 +28,10 @@ class StoreSettings(Section, frozen=True):
     free_floor: Size = Size(200_000_000)
     batch_wait: Duration = Duration(0.02)
 
+    def __post_init__(self) -> None:
+        if self.quota < 2_000_000:
+            raise ValueError("`quota` must be at least 2MB, as the journals alone take 1.3 MB")
+
 
 class Limit(Section, frozen=True):
     """Bounds, in each pass, on the frames of a camera, of a priority bin, or of both."""

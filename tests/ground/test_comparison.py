@@ -7,11 +7,11 @@ from tests.rig import capture, daemon
 
 def test_a_recorded_mission_is_decided_again_alike_and_another_model_differs(tmp_path, postcard):
     orders = [commands.Prioritise(20, 24, 3), commands.ChangeScheduler("min_frames: 6")]
-    with daemon(tmp_path, recorder={}, store={"quota": "1200kB"}) as rig:
+    with daemon(tmp_path, recorder={}, store={"quota": "2MB"}) as rig:
         rig.status()
         for number in range(3):
-            rig.send(map(capture, range(60 * number, 60 * number + 60)))
-            rig.health(lambda health: health.stored == 60 * number + 60 and not health.waiting)
+            rig.send(map(capture, range(90 * number, 90 * number + 90)))
+            rig.health(lambda health: health.stored == 90 * number + 90 and not health.waiting)
             rig.hold_pass(number, 20_000)
             for order in orders[number : number + 1]:
                 assert rig.wait(

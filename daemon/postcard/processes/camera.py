@@ -1,6 +1,8 @@
 """A camera's process: reads its driver and publishes the frames."""
 
+import json
 import time
+import zlib
 from contextlib import suppress
 from typing import Any
 
@@ -43,7 +45,9 @@ def serve(config: Config, node: Node) -> None:
 
 def _play(camera: CameraSettings, node: Node, items: Items) -> None:
     """Publish a source that can wait, leaving out what an earlier run had published."""
-    publisher = FramePublisher(node, camera.name, boot=0)
+    source = (camera.driver, camera.options, camera.trigger)  # another source starts from its own 0
+    boot = zlib.crc32(json.dumps(source, sort_keys=True, default=str).encode())
+    publisher = FramePublisher(node, camera.name, boot)
     shutter = Shutter(camera, node.report)
     to_skip = publisher.resume()
     for item in items:

@@ -100,16 +100,16 @@ class Keeper:
 
     def _commit(self, now_s: float) -> list[Message]:
         """What cannot be stored gets no receipt: its source sends it again or counts it."""
-        entries, incoming_bytes = self._entries, self._entry_bytes
+        entries = self._entries
         self._entries, self._entry_bytes, self._commit_s = [], 0, math.inf
         self._health_s = min(self._health_s, now_s + _HEALTH_BUSY_S)
         out: list[Message] = []
         try:
-            if incoming_bytes:
-                out += self._make_room(incoming_bytes)
-                entries = [
-                    each for each in entries if self._store_ok or not isinstance(each, Frame)
-                ]
+            if frames := [each for each in entries if isinstance(each, Frame)]:
+                evicted, fitting = self._make_room(frames)
+                out += evicted
+                left_out = set(map(id, frames[fitting:]))
+                entries = [each for each in entries if id(each) not in left_out]
             out += self._write(entries)
         except (OSError, sqlite3.Error) as error:
             if is_damage(error):
@@ -123,13 +123,19 @@ class Keeper:
             self._health_s = now_s
         return out
 
-    def _make_room(self, incoming_bytes: int) -> list[Evicted]:
-        evicted, self._store_ok = self._space.make_room(incoming_bytes)
+    def _make_room(self, frames: list[Frame]) -> tuple[list[Evicted], int]:
+        """Also returns how many fit: a batch that is larger than the store goes in by parts."""
+        sizes, fitting = list(map(disk_bytes, frames)), len(frames)
+        while fitting:
+            evicted, self._store_ok = self._space.make_room(sum(sizes[:fitting]))
+            if self._store_ok:
+                break
+            fitting //= 2
         if evicted:
             self._report(EventCode.FRAMES_EVICTED, f"{len(evicted)} frames evicted")
         if not self._store_ok:
             self._report(EventCode.STORE_FULL, "no room under the quota or above the free floor")
-        return [Evicted(frames=evicted)] if evicted else []
+        return [Evicted(frames=evicted)] if evicted else [], fitting
 
     def _write(self, entries: list[Numbered]) -> list[Receipt]:
         catalogue = self.catalogue

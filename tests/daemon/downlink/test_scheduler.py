@@ -28,7 +28,7 @@ def frames(plan):
 
 @pytest.mark.parametrize("budget", [2_500, 9_000, 14_000, 30_000, 61_000])
 def test_passes_keep_to_the_budget_fill_it_and_never_repeat_a_frame(tmp_path, budget):
-    rover, sent = described(tmp_path, 60), []
+    rover, sent = described(tmp_path, 90), []
     for _ in range(3):
         plan = rover.plan(budget)
         sent += frames(plan)

@@ -142,6 +142,15 @@ def test_a_full_disk_loses_no_stored_frame_and_is_ridden_out(tmp_path):
         subprocess.run(["umount", "--lazy", disk], check=True)
 
 
+def test_another_recording_on_the_same_state_starts_from_its_own_first_frame(tmp_path):
+    for seed, stored in ((1, 6), (1, 6), (2, 12)):
+        camera = {"name": "navcam", "driver": "sim", "options": {"length_m": 10, "seed": seed}}
+        with daemon(tmp_path, cameras=[camera]) as rig:
+            wait_until(lambda: rig.events("CAMERA_FINISHED"))
+            assert rig.health(lambda health: health.published >= stored).stored == stored
+        rig.log_path.unlink()
+
+
 def test_the_clock_may_jump_either_way(tmp_path):
     offset = tmp_path / "offset"
     offset.symlink_to("0")

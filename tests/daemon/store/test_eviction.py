@@ -1,3 +1,5 @@
+from msgspec.structs import replace
+
 from postcard.bus import commands
 from postcard.store.eviction import Space
 from tests.daemon.onboard import Onboard, frame
@@ -59,6 +61,15 @@ def test_a_store_that_cannot_evict_withholds_its_receipt(tmp_path):
     health = rover.keeper.health()
     assert not health.store_ok and (health.evicted, health.dropped) == (0, {})
     assert rover.next_sequence() == health.stored < 40
+
+
+def test_a_batch_larger_than_the_quota_goes_in_by_parts(tmp_path):
+    rover = Onboard(tmp_path, store={"quota": "2MB"})
+    for _ in range(12):
+        waiting = range(first := rover.next_sequence(), 30)
+        rover.feed(replace(bulky(sequence), resend_from=first) for sequence in waiting)
+    health = rover.keeper.health()
+    assert (health.stored, health.dropped) == (30, {}) and health.store_bytes <= 2_000_000
 
 
 def test_a_disk_filled_by_others_stops_growth_without_emptying_the_store(tmp_path, monkeypatch):
