@@ -17,7 +17,8 @@ from postcard.bus.client import Node
 from postcard.bus.messages import Described, Frame, OpenPass, Plan, Receipt
 from postcard.bus.publisher import FramePublisher
 from postcard.capture import Capture
-from postcard_ground.replay.demo import demo_drive, demo_localiser
+from postcard_ground.replay.demo import demo_drive
+from postcard_ground.sim_map import write_rover_table
 from postcard_sim.traverse import Simulation
 from tests.rig import capture, daemon, ground_picture
 
@@ -78,8 +79,8 @@ def latencies(rig, planning):
 
 
 def flight_rows(folder):
-    drive = demo_drive(300.0, 0)
-    localiser = {"map": str(demo_localiser(drive, folder).map)}
+    drive, localiser = demo_drive(), {"map": "rover.map"}
+    write_rover_table(drive, folder / "rover.map")
     simulation = Simulation(drive)
     with daemon(folder, localiser=localiser, recorder={}, link={}) as rig:
         rig.status()

@@ -1,13 +1,17 @@
 import json
+import math
 import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
 
 from postcard.tables import read_table
+from postcard_ground.replay.demo import demo_drive
+from postcard_sim.route import true_track
 from tests.rig import capture, wait_until
 
 
@@ -43,6 +47,17 @@ def test_gale_a_fills_each_pass_and_repeats_for_any_number_of_workers(postcard, 
         smallest_left = min(sizes[n] for n in range(end) if n not in so_far)
         assert max(window["frames"]) < end
         assert 0 <= window["budget_bytes"] - window["sent_bytes"] < smallest_left + 1000
+
+
+def test_the_demo_sends_pictures_and_fixes_its_position(postcard, tmp_path):
+    result = json.loads(postcard("demo", "--length", "120m", "--out", tmp_path, "--json").stdout)
+    assert result["frames"] == {"published": 61, "stored": 61, "dropped": 0}
+    assert all(w["frames"] and w["sent_bytes"] <= w["budget_bytes"] for w in result["windows"])
+    truth = true_track(demo_drive(120.0))
+    fix = result["fixes"][-1]
+    assert fix["time_s"] == 100
+    assert math.hypot(fix["x_m"] - truth.x_m[50], fix["y_m"] - truth.y_m[50]) < fix["radius_95_m"]
+    assert Path(result["report"]).is_file()
 
 
 def test_a_bare_folder_with_a_corrupt_image_over_a_lossy_link(postcard, tmp_path):

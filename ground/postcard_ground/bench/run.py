@@ -51,6 +51,8 @@ class Run:
         self.rover.power_on()
         self._until(self._subscribe, "the bus to answer")
         self._until(lambda: self.monitor.running, "the daemon to start", StatusRequest())
+        if self.rig.camera:
+            self._until(self._has_frame, "the camera's first frame", StatusRequest())
         pace, started_s = self.rig.pace_of(self.scenario), time.monotonic()
         for step in count():
             if pace != "lock-step":
@@ -69,6 +71,9 @@ class Run:
         except TimeoutError:
             return False
         return True
+
+    def _has_frame(self) -> bool:
+        return self.monitor.catalogue is not None and self.monitor.catalogue.published > 0
 
     def _step(self, before_s: float, waiting: bool) -> None:
         if not self.rover.powered and self.time_s >= self._power_back_s:

@@ -69,7 +69,7 @@ class _Evidence:
         dropped = sum(health.dropped.values())
         spoilt = sum(shot.fault == "corrupt" for shot in shots)
         missing = self.run.owed - self.run.archive.file_names()
-        return not lost and not missing and dropped == spoilt and health.published > 0, (
+        return not lost and not missing and dropped == spoilt, (
             f"{health.published} frames, {len(lost)} lost, {dropped} dropped, {spoilt} corrupted "
             f"on purpose; {len(missing)} of {len(self.run.owed)} planned files missing"
         )

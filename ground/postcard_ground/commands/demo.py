@@ -21,6 +21,6 @@ def demo(
 ) -> None:
     """Drive the simulated rover, and report what reached the ground."""
     from postcard_ground.replay.conductor import Passes
-    from postcard_ground.replay.demo import run_demo
+    from postcard_ground.replay.demo import demo_drive, run_demo
 
-    show_result(run_demo(out, Passes(budget, windows, loss), length, seed), as_json)
+    show_result(run_demo(out, Passes(budget, windows, loss), demo_drive(length, seed)), as_json)

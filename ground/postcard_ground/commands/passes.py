@@ -44,4 +44,9 @@ def show_result(result: "Result", as_json: bool) -> None:
         + (f"frames {' '.join(map(str, window.frames))}" if window.frames else "no frame arrived")
         for number, window in enumerate(result.windows)
     ]
+    lines += [
+        f"skyline fix after {fix.distance_m:.0f} m: {fix.x_m:.0f} m east, {fix.y_m:.0f} m north, "
+        f"within {fix.radius_95_m:.0f} m"
+        for fix in result.fixes
+    ]
     show(msgspec.to_builtins(result), "\n".join([*lines, f"report: {result.report}"]), as_json)

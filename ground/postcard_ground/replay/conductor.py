@@ -14,6 +14,7 @@ from postcard.bus.messages import CatalogueHealth, OpenPass, RadioHealth, Status
 from postcard.config import Config
 from postcard.durable import write_durably
 from postcard.errors import InputError
+from postcard.link.telemetry import FixReport
 from postcard.link.transport import open_transport
 from postcard.models.files import load_model
 from postcard.settings import to_plain
@@ -22,6 +23,7 @@ from postcard.store.catalogue import Catalogue
 from postcard.terminal import progress
 from postcard.units import format_size
 from postcard_ground.archive import Archive
+from postcard_ground.link import views
 from postcard_ground.link.terminal import Terminal
 from postcard_ground.replay.session import Session, start
 from postcard_sim.channel import Channel, ChannelSettings
@@ -51,11 +53,12 @@ class Counts(msgspec.Struct, frozen=True):
 
 
 class Result(msgspec.Struct, frozen=True):
-    """`drops` names each frame that was dropped, and why."""
+    """`drops` names each frame that was dropped, and why. `fixes` are the accepted ones."""
 
     frames: Counts
     windows: list[Window]
     drops: list[str]
+    fixes: list[FixReport]
     report: str
 
 
@@ -201,5 +204,6 @@ def _result(
             for number, sent_bytes in enumerate(record.sent_bytes)
         ],
         drops,
+        [fix for fix in views.fixes(archive.folder) if fix.accepted],
         str(archive.folder / "report.html"),
     )
