@@ -9,6 +9,7 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import zmq
 
@@ -127,7 +128,7 @@ class Node:
             if message is not None or now >= give_up:
                 return message
             wait_ms = math.ceil(max(min(give_up - now, self._next_beat - now, 3600), 0) * 1000)
-            watched = [(source, zmq.POLLIN) for source in (self._inlet, *also)]
+            watched: list[Any] = [(source, zmq.POLLIN) for source in (self._inlet, *also)]
             if any(source is not self._inlet for source, _ in zmq.zmq_poll(watched, wait_ms)):
                 return None
 

@@ -59,8 +59,8 @@ class Cargo:
         added = note_bytes(names, self.horizon)
         added += ~np.isin(frames, self.told.frame) * row_bytes(self.told.descriptor.shape[1])
         overhead = self.overhead
-        packet_headers: np.ndarray = -(-added * overhead.packet_bytes // overhead.segment_bytes)
-        return added + packet_headers
+        packet_headers = -(-added * overhead.packet_bytes // overhead.segment_bytes)
+        return np.asarray(added + packet_headers)
 
     def add(self, parcel: Parcel) -> None:
         self.parcels.append(parcel)

@@ -106,7 +106,8 @@ class Picker:
         costs: Costs = cargo.overhead.cost(name, sizes) + more_digits
         if self.settings.send_partners:
             costs *= 1 + np.isin(attributes.camera, self._stereo_cameras(candidates))
-        return costs + cargo.manifest_costs(attributes.frame, self.rows.names)
+        costs += cargo.manifest_costs(attributes.frame, self.rows.names)
+        return costs
 
     def _stereo_cameras(self, candidates: Mask) -> list[int]:
         attributes = self.rows.attributes

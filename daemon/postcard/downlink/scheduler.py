@@ -70,9 +70,9 @@ class Scheduler:
         model, frames = load_model(), np.arange(_WARM_UP_FRAMES)
         along = frames.astype(np.float64)
         descriptor = np.rint(50 * np.sin(np.outer(along, 1 + np.arange(len(model.columns)))))
-        ones = np.ones_like(frames)
+        ones, quality = np.ones_like(frames), np.ones(len(frames))
         attributes = Attributes(
-            frames, 0 * ones, ones, along, along, along, along, 1.0 * ones, descriptor, model.id
+            frames, 0 * ones, ones, along, along, along, along, quality, descriptor, model.id
         )
         self._choose(model, attributes, Request(9, 2 + frames % 2, known=frames == 0))
 
