@@ -8,9 +8,11 @@ from msgspec.structs import replace
 from postcard import imaging
 from postcard.bus import commands
 from postcard.bus.messages import Order, QueueFile
+from postcard.capture import Pose
 from postcard.downlink import outbox
 from postcard.downlink.products import parse_picture
 from postcard.models.files import load_model, save_model
+from postcard_ground.merging import merge
 from tests.daemon.onboard import Onboard, frame
 
 
@@ -94,6 +96,21 @@ def test_attributes_keep_to_their_share_go_coarse_first_and_are_filled_in(tmp_pa
             assert np.diff(rows).max() <= 16
         told.update(manifest.rows.frame.tolist())
     assert told == set(range(200))
+
+
+def test_2500_frames_a_day_over_10_kb_give_daily_pictures_and_the_whole_route(tmp_path):
+    rover, manifests, image = Onboard(tmp_path), [], frame(0)
+    for day in (1, 2):
+        rover.feed(
+            replace(image, sequence=n, time_s=34.0 * n, pose=Pose(2.0 * n, 2.0 * n, 0.0))
+            for n in range(2500 * (day - 1), 2500 * day)
+        )
+        rover.describe(fake=lambda n: np.random.default_rng(n).integers(-50, 50, 1))
+        plan = rover.plan(10_000)
+        assert plan.choices and rover.cost(plan.files) <= 10_000
+        manifests.append(rover.manifest(plan))
+        route = merge(manifests, frames(plan), load_model(), {plan.model_id}).attributes
+        assert np.array_equal(route.distance_m, 2.0 * np.arange(2500 * day))
 
 
 def test_priority_exclusion_and_requests(tmp_path):
