@@ -7,7 +7,7 @@ state_dir: ../out/rover
 cameras:
   - name: navcam
     driver: sim
-    options: {length_m: 1000, seed: 1}
+    options: {length_m: 1000, seed: 1, pace: 4}
 
 link:
   key: ../out/keys
