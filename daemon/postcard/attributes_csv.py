@@ -102,7 +102,7 @@ def _finite(table: Table, name: str) -> NDArray[np.float64]:
 def _descriptor(table: Table, model: Model) -> NDArray[np.float64]:
     for maker in sorted(_makers(table) - {model.id}):
         raise InputError(
-            f"{table.path} was made under model {maker}, not {model.name} ({model.id}); "
+            f"{table.path} was made under model {maker!r:.40}, not {model.name} ({model.id}); "
             "name that model with --model, or run postcard describe again"
         )
     missing = [name for name in model.columns if name not in table.columns]

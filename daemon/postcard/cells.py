@@ -10,7 +10,9 @@ DATE_OR_TIME = re.compile(r"\d:\d|\d[-/]\w+[-/]\d|^\d\d?\.\d\d?\.\d{4}")
 _WORDS = {"true": 1.0, "false": 0.0} | dict.fromkeys(
     ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—"), math.nan
 )
-_TYPOGRAPHY = str.maketrans("−\u00a0\u202f\u2009'’", "-     ")
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~"))}
+_TYPOGRAPHY = str.maketrans("−\u00a0\u202f\u2009'’", "-     ") | _FULL_WIDTH
+_ACCOUNTANTS_MINUS = re.compile(r"^\((\d.*)\)$|^(\d.*)-$")
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _NUMBER = {
     mark: re.compile(
@@ -28,25 +30,29 @@ _MOMENT = re.compile(
 
 
 def _plain(cell: str) -> str:
-    return cell.lower().translate(_TYPOGRAPHY).strip()
+    return _ACCOUNTANTS_MINUS.sub(r"-\1\2", cell.lower().translate(_TYPOGRAPHY).strip())
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The point or the comma, by the first number that can be read in only one way."""
     for cell in cells:
         if ("." in cell or "," in cell) and len(cell) < _LONGEST_NUMBER:
-            text = _plain(cell).rstrip("% ")
+            text = _plain(cell).rstrip("%ms ")
             marks = [mark for mark, number in _NUMBER.items() if number.fullmatch(text)]
             if len(marks) == 1:
                 return marks[0]
     return None
 
 
-def parse_number(cell: str, mark: str | None) -> float:
-    """A finite number, or NaN for an empty cell. `mark` settles what 1,234 and 1.234 mean."""
+def parse_number(cell: str, mark: str | None, unit: str = "") -> float:
+    """A finite number, or NaN for an empty cell. `mark` settles what 1,234 and 1.234 mean.
+
+    The column's own `unit` may follow the number.
+    """
     text = _plain(cell)
     if text in _WORDS:
         return _WORDS[text]
+    text = text.removesuffix(unit).strip()
     text, scale = (text[:-1].strip(), 100) if text.endswith("%") else (text, 1)
     if mark is None and "," in text and _EITHER_WAY.fullmatch(text):
         raise ValueError(f"write {text.replace(',', '')} or {text.replace(',', '.')}")

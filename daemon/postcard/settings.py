@@ -1,6 +1,7 @@
 """YAML files into checked, frozen structures, with errors that say what to change."""
 
 import difflib
+import json
 import re
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +14,8 @@ from postcard.units import PARSERS
 
 MAX_YAML_BYTES = 4_000_000
 MAX_YAML_VALUES = 1_000_000
+
+_NAME_RULE = "a short name of ASCII letters, digits, _ and -"
 
 T = TypeVar("T")
 
@@ -38,6 +41,9 @@ def parse_yaml(text: str | bytes, origin: object) -> object:
     """Plain data. A key without a value is left out, so that it keeps its default."""
     if len(text) > MAX_YAML_BYTES:
         raise InputError(f"{origin} is larger than 4 MB; is it the right file?")
+    if isinstance(text, bytes):
+        text = text.decode(json.detect_encoding(text), "replace")
+    text = text.replace("\u00a0", " ")  # what a web page or a word processor gives for a space
     remaining = MAX_YAML_VALUES
 
     def tidy(value: object) -> object:
@@ -92,6 +98,7 @@ def load_yaml(path: Path, kind: type[T]) -> T:
 
 def _explain(message: str, kind: type) -> str:
     message = message.replace("`$.", "`")
+    message = re.sub(r"`str` matching regex '\^\[A-Za-z0-9_-\].*?'", _NAME_RULE, message)
     unknown = re.match(r"Object contains unknown field `(.*?)`(?: - at `(.*)`)?", message)
     if not unknown:
         return message

@@ -21,6 +21,7 @@ from postcard.errors import InputError
 MAX_TABLE_BYTES = 1_000_000_000
 _HEADER_SEARCH_LINES = 50
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_TOTALS = ("total", "totals", "sum", "average", "mean")
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
@@ -56,12 +57,12 @@ class Table:
                 if not np.isinf(values).any() and "_" not in "".join(cells):
                     return values
         mark = decimal_mark(cells) or self._decimal_mark
-        timed = column_name(name) == "time_s"
+        timed, unit = column_name(name) == "time_s", _unit(column_name(name))
         values = np.empty(len(cells))
         for row, cell in enumerate(cells):
             try:
                 dated = timed and DATE_OR_TIME.search(cell)
-                values[row] = parse_time(cell) if dated else parse_number(cell, mark)
+                values[row] = parse_time(cell) if dated else parse_number(cell, mark, unit)
             except ValueError as error:
                 where = f"{self.path}, line {self.lines[row]}"
                 raise InputError(f"{where}: {name} is {cell!r:.60}; {error}") from None
@@ -99,8 +100,8 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
             for line, cells in rows:
                 header = [column_name(cell) for cell in cells]
                 if wanted <= set(header) and (len(header) > 1 or delimiter == ","):
-                    body = [(at, row) for at, row in rows if row != cells and row[0][:2] != "# "]
-                    return _table(path, header, body, delimiter)
+                    body = [(at, row) for at, row in rows if row != cells and not _is_remark(row)]
+                    return _table(path, header, _without_margins(header, body), delimiter)
                 if line >= _HEADER_SEARCH_LINES:
                     break
     except (csv.Error, UnicodeError) as error:
@@ -115,6 +116,28 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
         cells = list(map(str.strip, row))
         if any(cells):
             yield reader.line_num, cells
+
+
+def _is_remark(row: list[str]) -> bool:
+    return row[0][:2] == "# " or row[0] == "```"
+
+
+def _without_margins(
+    header: list[str], body: list[tuple[int, list[str]]]
+) -> list[tuple[int, list[str]]]:
+    """Leave out a first row that repeats the headings' units, and a last row of totals."""
+    if body and all(
+        cell.strip("()[]") in ("", "-", _unit(name))
+        for name, cell in zip(header, body[0][1], strict=False)
+    ):
+        body = body[1:]
+    if body and next(filter(None, body[-1][1])).lower().rstrip(":") in _TOTALS:
+        body = body[:-1]
+    return body
+
+
+def _unit(name: str) -> str:
+    return name[-1] if name.endswith(("_m", "_s")) else ""
 
 
 def _table(

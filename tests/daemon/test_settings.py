@@ -31,11 +31,11 @@ def test_a_size_that_is_not_clear_is_refused(text):
         parse_size(text)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_config_reads_the_same_however_it_was_saved(tmp_path, encoding):
     path = tmp_path / "rover.yaml"
     path.write_bytes(
-        (BASE + "model:\nstore:\n  quota: 2 GB\n").replace("\n", "\r\n").encode(encoding)
+        (BASE + "model: # 60°\nstore:\n  quota: 2 GB\n").replace("\n", "\r\n").encode(encoding)
     )
     config = load_config(path)
     assert (config.state_dir, config.store.quota) == (tmp_path / "state", 2_000_000_000)

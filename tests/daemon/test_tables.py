@@ -30,6 +30,8 @@ def table(tmp_path_factory):
         "file\tdistance_m\ra.jpg\t1\u202f234,5\rb.jpg\t\r\x1a",
         "file|distance_m|note|note\na.jpg|1'234.5|x|y\nb.jpg||x|z\n",
         "file,distance_m\na.jpg,1.2345E+3\nb.jpg,NaN",
+        "file;distance_m\n;[m]\na.jpg;1234,5 m\nb.jpg;\nTotal;1234,5",
+        "```\nfile,distance_m\na.jpg,１２３４．５\nb.jpg,\n```",
     ],
 )
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
@@ -50,6 +52,8 @@ def test_spellings_of_one_table(table, text, encoding):
         ("file;x\na;1.234.567", 1234567),
         ("file,x\na,−45 %", -0.45),
         ("file,x\na,TRUE", 1),
+        ("file,x\na,(2.5)", -2.5),
+        ("file;x\na;2,5-", -2.5),
     ],
 )
 def test_the_rest_of_the_table_settles_a_separator(table, text, value):
@@ -84,8 +88,9 @@ def test_times(table, cell, seconds):
         ("file,time_s\na,12:30", "line 2"),
         *(
             (f"file,time_s\na,{cell}", "plain number")
-            for cell in ("inf", "1e999", "1_0", "soon", ".")
+            for cell in ("inf", "1e999", "1_0", "soon", ".", "5 ms", "5 min")
         ),
+        ("file,time_s\n,ms\na,1", "line 2: time_s is 'ms'"),
         ('file,time_s\n"a,1\nb,2\n', "never closed"),
         ('file,time_s\n"' + "x" * 200_000, "not a table"),
         ("name,time_s\na,1", "no header row with file"),
