@@ -12,8 +12,7 @@ from postcard.science.covariance import Floats, Indices
 from postcard.science.reconstruction import MAX_LABELS, Estimate, reconstruct
 from postcard.science.request import Mask
 from postcard.tables import Table, read_table, write_table
-
-_SUFFIXES = ("", "_sd", "_low_90", "_high_90")
+from postcard_ground.labels import ESTIMATE_SUFFIXES
 
 
 def read_labels(path: Path, attributes: Attributes) -> dict[str, tuple[Indices, Floats]]:
@@ -22,7 +21,7 @@ def read_labels(path: Path, attributes: Attributes) -> dict[str, tuple[Indices, 
     names = [name for name in table.columns if name == "label" or name.startswith("label_")]
     if not names:
         raise InputError(f"{path} has no label column; name one label, or label_NAME")
-    for name in {name + suffix for name in names for suffix in _SUFFIXES[1:]} & {*names}:
+    for name in {name + suffix for name in names for suffix in ESTIMATE_SUFFIXES[1:]} & {*names}:
         raise InputError(
             f"{path}: the estimate needs the name {name} for itself; rename that column"
         )
@@ -31,12 +30,20 @@ def read_labels(path: Path, attributes: Attributes) -> dict[str, tuple[Indices, 
     return {name: _column(table, name, rows, attributes.frame[rows] == frames) for name in names}
 
 
+def estimate_columns(estimates: Mapping[str, Estimate]) -> dict[str, Floats]:
+    """The columns of estimate.csv that follow `frame`."""
+    return {
+        label + suffix: column
+        for label, each in estimates.items()
+        for suffix, column in zip(
+            ESTIMATE_SUFFIXES, (each.mean, each.sd, each.low_90, each.high_90), strict=True
+        )
+    }
+
+
 def write_estimates(path: Path, attributes: Attributes, estimates: Mapping[str, Estimate]) -> None:
-    header = ["frame", *(label + suffix for label in estimates for suffix in _SUFFIXES)]
-    columns = [attributes.frame.tolist()]
-    for each in estimates.values():
-        columns += [column.tolist() for column in (each.mean, each.sd, each.low_90, each.high_90)]
-    write_table(path, header, zip(*columns, strict=True))
+    columns = {"frame": attributes.frame, **estimate_columns(estimates)}
+    write_table(path, list(columns), zip(*(one.tolist() for one in columns.values()), strict=True))
 
 
 def reconstruct_files(

@@ -10,17 +10,13 @@ from numpy.typing import NDArray
 
 from postcard.attributes_csv import write_attributes
 from postcard.tables import format_table
+from postcard_ground.estimates import estimate_columns
 from postcard_ground.holdings import Snapshot
 from postcard_ground.workbench import Given
 
 
-def estimate_columns(all_given: Sequence[Given]) -> dict[str, NDArray[np.float64]]:
-    columns = {}
-    for given in all_given:
-        if given.has_estimate:
-            columns[given.label] = given.estimate.mean
-            columns[f"{given.label}_sd"] = given.estimate.sd
-    return columns
+def estimated(all_given: Sequence[Given]) -> dict[str, NDArray[np.float64]]:
+    return estimate_columns({each.label: each.estimate for each in all_given if each.has_estimate})
 
 
 def attributes_csv(snapshot: Snapshot) -> bytes:
@@ -31,7 +27,7 @@ def attributes_csv(snapshot: Snapshot) -> bytes:
 
 
 def estimate_csv(snapshot: Snapshot, all_given: Sequence[Given]) -> bytes:
-    return _csv({"frame": snapshot.survey.attributes.frame, **estimate_columns(all_given)})
+    return _csv({"frame": snapshot.survey.attributes.frame, **estimated(all_given)})
 
 
 def labels_csv(snapshot: Snapshot, all_given: Sequence[Given]) -> bytes:

@@ -9,7 +9,7 @@ import numpy as np
 
 from postcard.errors import InputError
 from postcard.link.telemetry import FixReport
-from postcard_ground.exports import estimate_columns
+from postcard_ground.exports import estimated
 from postcard_ground.holdings import Snapshot
 from postcard_ground.page.parts import legible
 from postcard_ground.workbench import Given
@@ -97,7 +97,7 @@ def _feature(kind: str, coordinates: object, properties: object) -> dict[str, ob
 def _frames(snapshot: Snapshot, all_given: Sequence[Given]) -> Iterator[dict[str, object]]:
     rows = snapshot.survey.attributes
     columns = {name: getattr(rows, name) for name in ("frame", "time_s", "distance_m", "quality")}
-    columns |= estimate_columns(all_given)
+    columns |= estimated(all_given)
     files = (legible(name) or None for name in snapshot.files)
     for values in zip(files, *map(np.ndarray.tolist, columns.values()), strict=True):
         yield dict(zip(("file", *columns), values, strict=True))

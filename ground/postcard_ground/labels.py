@@ -15,6 +15,7 @@ VERSION = 1
 MAX_LABELS = 50
 MAX_NAME_LENGTH = 60
 MAX_VALUE = 1e12
+ESTIMATE_SUFFIXES = ("", "_sd", "_low_90", "_high_90")
 _SCHEMA = """
 CREATE TABLE labels (name TEXT PRIMARY KEY);
 CREATE TABLE entries (
@@ -31,7 +32,7 @@ def label_column(name: str) -> str:
     if not 0 < len(name) <= MAX_NAME_LENGTH or not name.isprintable():
         raise InputError(f"give the label a name of 1 to {MAX_NAME_LENGTH} printable characters")
     column = name if name == "label" or name.startswith("label_") else f"label_{name}"
-    if column.endswith("_sd") or column_name(column) != column:
+    if column.endswith(ESTIMATE_SUFFIXES[1:]) or column_name(column) != column:
         raise InputError(f"{name} would be misread as a column of estimate.csv; change its ending")
     return column
 

@@ -1,4 +1,7 @@
-"""report.html: the page's own scripts and data, in one file that needs no station."""
+"""report.html: the page's own scripts and data, in one file that needs no station.
+
+Its pictures and passes are also plain HTML, for viewers that run no script.
+"""
 
 import base64
 import gzip
@@ -10,6 +13,7 @@ import numpy as np
 from postcard.durable import write_durably
 from postcard_ground.holdings import Received, Snapshot
 from postcard_ground.labels import LabelBook
+from postcard_ground.link import views
 from postcard_ground.page import assets, parts
 from postcard_ground.workbench import Workbench
 
@@ -29,8 +33,7 @@ def write_report(archive: "Archive") -> None:
 
 def report_html(bench: Workbench, archive: "Archive | None") -> bytes:
     snapshot, all_given = bench.everything()
-    used = [given for given in all_given if len(given.rows)]
-    pictures = _pictures(bench, snapshot)
+    used = [given for given in all_given if given.has_estimate]
     data = {
         "traverse": parts.traverse(snapshot),
         "labels": parts.labels(used),
@@ -38,12 +41,14 @@ def report_html(bench: Workbench, archive: "Archive | None") -> bytes:
         "stand_ins": parts.stand_ins(snapshot, bench.stand_ins(snapshot)),
         "downlink": archive and parts.downlink(archive),
         "link": archive and parts.link(archive.folder),
-        "pictures": pictures,
     }
     scripts = assets.scripts("embedded")
     page = assets.render(
         "report.html",
         bench.holdings.title,
+        frames=len(snapshot.picture),
+        pictures=_pictures(bench, snapshot),
+        passes=views.passes(archive.folder) if archive else [],
         modules={
             name: _url("text/javascript", path.read_bytes()) for name, path in scripts.items()
         },

@@ -134,7 +134,7 @@ def _look_after(desk: Desk, stop: threading.Event) -> None:
     archive = desk.source.archive
 
     def revision() -> object:
-        return archive.revision(), desk.bench.book.revision(), len(views.passes(archive.folder))
+        return archive.revision(), len(views.passes(archive.folder))
 
     # A station that was killed may have left its exports behind its archive.
     exported = None if desk.source.link else revision()
@@ -142,7 +142,10 @@ def _look_after(desk: Desk, stop: threading.Event) -> None:
     while not stopping:
         before = revision()
         stopping = stop.wait(_QUIET_S)
-        if (now := revision()) != exported and (stopping or now == before):
+        now = revision()
+        # New labels wait for the end, so that writing a report never slows the labelling.
+        labelled = stopping and desk.bench.book.revision()
+        if labelled or (now != exported and (stopping or now == before)):
             try:
                 archive.export()
                 exported = now

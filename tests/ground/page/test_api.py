@@ -68,7 +68,7 @@ def test_the_exported_estimate_is_the_reconstruction_of_the_exported_files(clien
     given = np.array(PICTURED), np.array([0, 0.9, 0.4])
     expected = reconstruct(load_model(), attributes, "label_rock", *given)
     exported = rows(client.get("/export/estimate.csv"))
-    assert list(exported[0]) == ["frame", "label_rock", "label_rock_sd"]
+    assert ",".join(exported[0]).replace("label_rock", "x") == "frame,x,x_sd,x_low_90,x_high_90"
     assert [float(row["label_rock"]) for row in exported] == pytest.approx(expected.mean)
     assert [float(row["label_rock_sd"]) for row in exported] == pytest.approx(expected.sd)
 

@@ -2,6 +2,7 @@ import re
 from contextlib import closing
 
 import numpy as np
+import PIL.Image
 from playwright.sync_api import expect
 
 from benchmarks.page import station
@@ -11,7 +12,7 @@ from postcard.science.reconstruction import stand_ins
 from postcard_ground.archive import Archive
 from postcard_ground.link import views
 from tests.ground.arrivals import MARKUP, PICTURED, fill
-from tests.rig import daemon, wait_until
+from tests.rig import daemon, ground_picture, wait_until
 
 SIM = {"name": "navcam", "driver": "sim", "options": {"length_m": 60}}
 
@@ -111,6 +112,9 @@ def test_a_folder_by_keyboard_and_mouse_with_markup_as_text_and_its_report(page,
         expect(traverse.locator(".frame-number")).to_have_value("28")
         expect(traverse.locator("figcaption")).to_contain_text(f"Not sent. This is frame {other},")
 
+        traverse.get_by_label("Axis").select_option("by frame")
+        expect(chart.locator(".xtitle")).to_have_text("Frame")
+
         assert_text_stays_text(page, show(page, "Passes"))
         show(page, "Export")
         with page.expect_download() as labels:
@@ -121,6 +125,37 @@ def test_a_folder_by_keyboard_and_mouse_with_markup_as_text_and_its_report(page,
     assert drawn_estimate(page, 2)[17] == 1
     assert_text_stays_text(page, page.locator("main"))
     page.wait_for_function("[...document.images].every((image) => image.naturalWidth === 128)")
+
+
+def test_a_report_shows_its_pictures_where_no_script_runs(browser, tmp_path):
+    with closing(Archive(fill(tmp_path))) as archive:
+        archive.export()
+    with closing(browser.new_page(java_script_enabled=False)) as page:
+        page.goto((tmp_path / "report.html").as_uri())
+        for frame in PICTURED:
+            expect(page.get_by_alt_text(f"Frame {frame}", exact=True)).to_be_visible()
+
+
+def test_a_recording_is_planned_on_and_labelled_with_its_dark_pictures_stretched(page, tmp_path):
+    rows = "".join(f"{frame}.png,{frame // 7 % 3 / 2}\n" for frame in range(14))
+    (tmp_path / "index.csv").write_text(f"file,label\n{rows}14.png,\n")
+    for frame in range(15):
+        PIL.Image.fromarray(ground_picture(frame) // 4).save(tmp_path / f"{frame}.png")
+    with station(tmp_path, "--work", tmp_path / ".work") as (_, url):
+        page.goto(f"{url}#labelling")
+        labelling = page.locator("#labelling-view")
+        drawn_estimate(labelling, 14)
+        expect(labelling.get_by_label("Stretch contrast")).to_be_checked()
+        page.keyboard.press("Enter")
+        expect(labelling.locator("h2").first).to_have_text("Frame 14")
+        page.keyboard.press("y")
+        drawn_estimate(labelling, 15)
+        planning = show(page, "Planning")
+        expect(planning).to_contain_text("over the 15 labelled frames")
+        expect(planning.locator("tbody tr").last.locator("td").first).to_have_text("12")
+        planning.get_by_role("button", name="Save labels").click()
+        expect(planning).to_contain_text("It holds every label given here")
+    assert (tmp_path / "index.csv").read_text().endswith("14.png,1\n")
 
 
 def assert_text_stays_text(page, view):

@@ -1,10 +1,13 @@
 // Plotly, dressed for this page.
 import { h } from "dom";
+import { labelName } from "format";
 
 export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
 // Plotly reads tags in its text.
 export const literal = (text) => text.replace(/[&<>]/g, (mark) => `&#${mark.charCodeAt(0)};`);
+
+export const chartName = (label) => literal(labelName(label ?? "").slice(0, 20));
 
 export const axis = (more = {}) => ({
   gridcolor: colour("grid"), linecolor: colour("line"), zeroline: false, fixedrange: true, ...more,

@@ -38,9 +38,10 @@ export const facts = (...pairs) =>
   h("dl.facts", {}, pairs.filter((pair) => pair && pair[1]).map(([name, value]) =>
     h("div", {}, h("dt", {}, name), h("dd", {}, value))));
 
-// A heading that starts with # is over a column of numbers.
+// A heading that starts with # is over a column of numbers. An empty column is left out.
 export function table(headings, rows) {
-  const cell = (tag, at, content) => h(headings[at].startsWith("#") ? `${tag}.number` : tag, {}, content);
+  const filled = headings.map((_, at) => rows.some((row) => row[at]));
+  const cell = (tag, at, content) => filled[at] && h(headings[at].startsWith("#") ? `${tag}.number` : tag, {}, content);
   return h(".scroll", {}, h("table", {},
     h("thead", {}, h("tr", {}, headings.map((heading, at) => cell("th", at, heading.replace("#", ""))))),
     h("tbody", {}, rows.map((row) => h("tr", {}, row.map((content, at) => cell("td", at, content)))))));

@@ -2,9 +2,12 @@
 import { parse } from "arrays";
 import { chooseDefaults, state, update } from "store";
 
-const { pictures, estimates, ...parts } = parse(document.getElementById("data").textContent);
+const { estimates, ...parts } = parse(document.getElementById("data").textContent);
+const pictures = Object.fromEntries([...document.querySelectorAll("img[data-frame]")].map(({ dataset, src }) => [dataset.frame, src]));
 
 export const live = false;
+
+export const inReadingOrder = (items) => items;
 
 export const pictureUrl = (row) => pictures[state.traverse.frame[row]] ?? "data:,";
 

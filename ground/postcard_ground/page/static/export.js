@@ -44,7 +44,7 @@ export function savePanel() {
 export function exportView() {
   const files = table(["File", "Holds"], [
     [download("report.html"), "The traverse, the chosen frames and the passes, as one page that needs no station."],
-    [download("estimate.csv"), "Every frame's estimate and standard deviation, for each label."],
+    [download("estimate.csv"), "Every frame's estimate, standard deviation and 90% interval, for each label."],
     [download("labels.csv"), "The labels as given, in the form that postcard reconstruct reads."],
     [download("attributes.csv"), "Every frame's position, quality and descriptor."],
     geoJson(),

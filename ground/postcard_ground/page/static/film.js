@@ -2,7 +2,7 @@
 import { thinned } from "arrays";
 import { fill, h } from "dom";
 import { picture } from "picture";
-import { aligned, labelValue, rowOf, shownRange, shownRows, state, update, watch } from "store";
+import { aligned, labelValue, positions, rowOf, shownRange, shownRows, state, update, watch } from "store";
 
 const SLOT_PX = 84;
 const LEADER_PX = 24;
@@ -20,7 +20,7 @@ function onePerSlot(rows, place, keep) {
 
 // As many pictures as fit, as near their places as they can be without overlapping.
 function arrange(width, keep) {
-  const { along, pictured } = state.traverse;
+  const [along, { pictured }] = [positions(), state.traverse];
   const [low, high] = shownRange();
   const [first, end] = shownRows();
   const share = (row) => (along[row] - low) / (high - low);

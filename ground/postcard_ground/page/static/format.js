@@ -16,6 +16,9 @@ export const bytes = (value) => scaled(value, [[1e9, "GB"], [1e6, "MB"], [1e3, "
 
 export const metres = (value) => (known(value) ? `${count(Number(value.toFixed(Math.abs(value) < 100 ? 1 : 0)))} m` : "");
 
+// A replay's clock stands still at 0, which says nothing.
+export const clock = (seconds) => (seconds ? time(seconds) : "");
+
 // Mission time is a date if it is plainly Unix time, and otherwise time since the start.
 export function time(seconds) {
   if (seconds > 1e9 && seconds < 1e10) return `${new Date(seconds * 1000).toISOString().slice(0, 19).replace("T", " ")} UTC`;
@@ -23,5 +26,3 @@ export function time(seconds) {
 }
 
 export const labelName = (column) => column.replace(/^label_(?=.)/, "").replaceAll("_", " ");
-
-export const runs = (list) => list.map(([first, last]) => (first === last ? first : `${first}–${last}`)).join(", ");

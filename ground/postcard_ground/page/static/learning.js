@@ -1,5 +1,5 @@
 // The Learning view: retrain, compare, and send the result to the rover.
-import { badge, button, empty, facts, fill, h, note, panel, table, tell } from "dom";
+import { badge, button, empty, facts, fill, h, meter, note, panel, table, tell } from "dom";
 import { bytes, count, labelName, number } from "format";
 import * as source from "source";
 import { state, watch } from "store";
@@ -29,16 +29,18 @@ function flyingPanel() {
 
 function verdict({ labelled, flying_error, retrained_error }) {
   if (labelled < FEWEST_TO_TRUST) return badge("too few labels to tell");
-  if (retrained_error < 0.95 * flying_error) return badge("better", "good");
-  return retrained_error > 1.05 * flying_error ? badge("worse", "bad") : badge("much the same");
+  if (retrained_error < 0.9 * flying_error) return badge("better", "good");
+  return retrained_error > 1.1 * flying_error ? badge("worse", "bad") : badge("much the same");
 }
 
 function comparison({ labelled, comparisons }) {
   const rows = Object.entries(labelled).map(([label, frames]) => {
     const found = comparisons.find((one) => one.label === label);
-    return [labelName(label), count(frames), number(found?.flying_error, 2), number(found?.retrained_error, 2), verdict(found ?? { labelled: 0 })];
+    const errors = [found?.flying_error, found?.retrained_error];
+    const bars = errors.map((error) => found && [number(error, 2), meter(error, Math.max(...errors))]);
+    return [labelName(label), count(frames), ...bars, verdict(found ?? { labelled: 0 })];
   });
-  return table(["Label", "#Labelled", "#Error before", "#Error retrained", ""], rows);
+  return table(["Label", "#Labelled", "Error before", "Error retrained", ""], rows);
 }
 
 function uplink({ model, command }) {

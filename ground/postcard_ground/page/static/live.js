@@ -10,6 +10,8 @@ let revisions, settling;
 
 export const live = true;
 
+export const inReadingOrder = (items) => items.toReversed(); // the newest first
+
 export function pictureUrl(row, side) {
   const { frame, picture } = state.traverse;
   return `pictures/${frame[row]}?side=${side}&version=${picture[row]}`;

@@ -1,6 +1,6 @@
 // The route from above, coloured by the estimate, with pictures and position fixes.
 import { spread, thinned } from "arrays";
-import { axis, chart, colour, plot } from "charts";
+import { axis, chart, chartName, colour, plot } from "charts";
 import { empty, fill, h, legend, panel } from "dom";
 import { known, metres } from "format";
 import { aligned, rowOf, shownRows, state, update, watch } from "store";
@@ -17,14 +17,15 @@ function traces(origin) {
   const [first, end] = shownRows();
   const rows = spread(first, end, MOST_MARKERS);
   const mean = aligned("estimate")?.mean;
+  const title = { text: chartName(state.label), side: "right", font: { size: 12 } };
   const shade = mean
-    ? { size: 7, color: rows.map((row) => mean[row]), colorscale: [[0, "#e3c88f"], [0.5, "#5f9bb8"], [1, "#0b3560"]], colorbar: { thickness: 8, outlinewidth: 0, len: 0.8, nticks: 5 } }
+    ? { size: 7, color: rows.map((row) => mean[row]), colorscale: [[0, "#e3c88f"], [0.5, "#5f9bb8"], [1, "#0b3560"]], colorbar: { title, thickness: 8, outlinewidth: 0, len: 0.8, nticks: 5 } }
     : { size: 4, color: colour("soft") };
   const pictures = pictured.length < frame.length ? thinned(pictured.filter((row) => row >= first && row < end), MOST_MARKERS / 4) : [];
   return [
     at(spread(0, frame.length, MOST_VERTICES), { mode: "lines", line: { color: colour("grey"), width: 1.2 }, connectgaps: true, hoverinfo: "skip", hovertemplate: null }),
+    at(pictures, { marker: { size: 12, symbol: "square-open", color: colour("rust"), line: { width: 1.2 } } }),
     at(rows, { marker: shade }),
-    at(pictures, { marker: { size: 11, symbol: "square-open", color: colour("rust"), line: { width: 2 } } }),
     at([rowOf(state.frame)], { marker: { size: 20, symbol: "circle-open", color: colour("ink"), line: { width: 1.5 } } }),
   ];
 }

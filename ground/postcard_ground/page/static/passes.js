@@ -3,7 +3,7 @@ import { budgetPanel } from "budget";
 import { commandPanel } from "commanding";
 import { badge, empty, facts, fill, h, meter, note, panel, table } from "dom";
 import { fixesPanel } from "fixes";
-import { bytes, count, plural, time } from "format";
+import { bytes, clock, count, plural } from "format";
 import { picksPanel } from "picks";
 import { state, watch } from "store";
 
@@ -19,7 +19,7 @@ function healthPanel() {
     const storage = [`${bytes(health.store_bytes)} used, ${bytes(health.free_bytes)} free`, meter(health.store_bytes, health.store_bytes + health.free_bytes)];
     fill(body, facts(
       ...Object.entries(counts).map(([title, name]) => [title, count(health[name])]),
-      ["Storage", storage], ["Model", health.model_id], ["Mission time", time(health.time_s)], ["Damaged packets", count(rejected_packets)]));
+      ["Storage", storage], ["Model", health.model_id], ["Mission time", clock(health.time_s)], ["Damaged packets", count(rejected_packets)]));
   });
   return panel("Rover", status, body);
 }
@@ -37,7 +37,7 @@ const transferRows = () => state.link.transfers.map(({ name, size_bytes, receive
   [name ?? "not yet named", meter(received_bytes, size_bytes ?? Infinity), `${bytes(received_bytes)} of ${bytes(size_bytes) || "?"}`, String(last_pass)]);
 
 const eventRows = () => state.link.events.toReversed().map(({ time_s, code, severity, repeats, process, text }) => [
-  h("span.unbroken", {}, time(time_s)),
+  time_s > 0 && h("span.unbroken", {}, clock(time_s)),
   badge(String(state.link.event_names[code] ?? code).toLowerCase().replaceAll("_", " "), { warning: "wait", error: "bad" }[severity]),
   [h("span.note", {}, `${process}: `), text, repeats > 0 && h("span.note", {}, ` (and ${plural(repeats, "other")})`)],
 ]);

@@ -1,14 +1,14 @@
 // The frames that the rover chose, pass by pass, each with its reason.
 import { badge, button, empty, fill, h, panel } from "dom";
-import { bytes, plural, runs } from "format";
+import { bytes, plural } from "format";
 import { picture } from "picture";
-import { live } from "source";
+import { inReadingOrder, live } from "source";
 import { rowOf, state, update, watch } from "store";
 
 const PASSES_AT_ONCE = 8;
 const REASONS = {
-  informative: "Says most about the rest",
-  novel: "Unlike any frame before",
+  informative: "Informative",
+  novel: "Novel",
   requested: "Requested from the ground",
   partner: "The other eye of a pair",
   periodic: "Evenly spaced",
@@ -17,9 +17,10 @@ const REASONS = {
 export function reasonFor({ reason, gain_nats, stands_for_count, stands_for }) {
   if (!reason) return "The manifest that explains it has not arrived.";
   const listed = stands_for.reduce((sum, [first, last]) => sum + last - first + 1, 0);
-  const which = listed ? `: ${runs(stands_for)}${listed < stands_for_count ? " and others" : ""}` : "";
-  const gain = gain_nats > 0 ? ` (${gain_nats.toFixed(2)} nats)` : "";
-  return `${REASONS[reason]}${gain}.${stands_for_count > 1 ? ` Stands for ${plural(stands_for_count, "frame")}${which}.` : ""}`;
+  const runs = stands_for.map(([first, last], at) => [at ? ", " : ": ", h("span.unbroken", {}, first === last ? first : `${first}–${last}`)]);
+  const which = [runs, listed > 0 && listed < stands_for_count && ", …"];
+  const gain = gain_nats >= 0.005 ? `, ${gain_nats.toFixed(2)} nats` : "";
+  return [h("span.line", {}, REASONS[reason], gain), stands_for_count > 1 && h("span.line", {}, `Stands for ${plural(stands_for_count, "frame")}`, which)];
 }
 
 function card(pick) {
@@ -43,9 +44,10 @@ export function picksPanel() {
   let shown = live ? PASSES_AT_ONCE : Infinity;
   const body = h(".picks");
   function redraw() {
+    const picks = (state.downlink?.picks ?? []).toSorted((one, other) => one.frame - other.frame);
     const passes = new Map();
-    for (const pick of state.downlink?.picks ?? []) passes.set(pick.pass_number, [...(passes.get(pick.pass_number) ?? []), pick]);
-    const numbers = [...passes.keys()].sort((one, other) => (live ? other - one : one - other));
+    for (const pick of picks) passes.set(pick.pass_number, [...(passes.get(pick.pass_number) ?? []), pick]);
+    const numbers = inReadingOrder([...passes.keys()].sort((one, other) => one - other));
     fill(body,
       numbers.slice(0, shown).map((number) => h("section", {}, h("h3", {}, `Pass ${number}`), h(".cards", {}, passes.get(number).map(card)))),
       numbers.length > shown && button("Show earlier passes", () => {
@@ -54,5 +56,5 @@ export function picksPanel() {
       }),
       !numbers.length && empty("No frames chosen yet", "Each pick appears here with the rover's reason for it."));
   }
-  return panel("Chosen frames, and why", null, watch(body, ["downlink", "traverse"], redraw));
+  return panel("Chosen frames, and why", h("span.note", {}, "An informative frame says most about the rest; a novel one is unlike any before."), watch(body, ["downlink", "traverse"], redraw));
 }

@@ -8,6 +8,7 @@ import { state, update, watch } from "store";
 import { labelChooser } from "strip";
 
 const FEWEST_LABELS = 3;
+const TRAINED = "This model was trained on this label. If it saw this traverse too, these errors are far lower than those in flight.";
 
 function draw(element, points) {
   const line = (name, key, tone) => ({
@@ -55,9 +56,10 @@ export function planningView() {
     if (content.hidden) return;
     draw(element, state.budgets);
     fill(list, table(["#Frames", "#Size", "#Error", "#Evenly spaced", "#Ratio"], rows(state.budgets)));
-    fill(basis, note(
+    const trained = state.traverse.model.labels.includes(state.label);
+    fill(basis, trained && h("p.caution", {}, TRAINED), note(
       `Error in ${labelName(state.label)} over the ${plural(labelled, "labelled frame")}, under model ${state.traverse.model.name}. `,
-      "A model that was trained on this traverse looks better than it will fly. Attributes and the link's overhead come on top of the sizes."));
+      "Attributes and the link's overhead come on top of the sizes."));
   });
   return h(".column", {}, panel("What each budget would buy", tools, body), savePanel());
 }

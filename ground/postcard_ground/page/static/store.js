@@ -1,7 +1,7 @@
 // What the page knows, and who is redrawn when it changes.
 import { lowerBound } from "arrays";
 
-export const state = { frame: null, label: null, range: null };
+export const state = { frame: null, label: null, range: null, byFrame: false };
 const watchers = [];
 
 export function update(changes) {
@@ -44,14 +44,17 @@ export function labelValue(label, frame) {
   return given?.frames[at] === frame ? given.values[at] : null;
 }
 
+// Each row's place on the strip. By frame number, stops at which many were taken are spread out.
+export const positions = () => (state.byFrame ? state.traverse.frame : state.traverse.along);
+
 export function shownRange() {
-  const { along } = state.traverse;
+  const along = positions();
   const margin = (along.at(-1) - along[0] || 100) / 200;
   return state.range ?? [along[0] - margin, along.at(-1) + margin];
 }
 
 // The rows within the strip's range, as first and one past the last.
-export const shownRows = () => shownRange().map((edge) => lowerBound(state.traverse.along, edge));
+export const shownRows = () => shownRange().map((edge) => lowerBound(positions(), edge));
 
 // The label and frame to show, where none is chosen yet or the choice has gone.
 export function chooseDefaults() {
