@@ -3,6 +3,7 @@
 import io
 import math
 import re
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -34,6 +35,10 @@ _NETPBM = re.compile(rb"P[56](?:(?:\s|#[^\r\n]*[\r\n])+(\d+)){3}\s")
 _BITS_PER_SAMPLE, _ORIENTATION, _PLANAR_CONFIGURATION = 258, 274, 284
 _TOO_LARGE = f"the image has more than {MAX_PIXELS:,} pixels; scale it down"
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+
+# Pillow warns of a damaged or oversized file, which is then refused in one line anyway.
+warnings.filterwarnings("ignore", module=r"PIL\.TiffImagePlugin")
+warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
 
 
 class Image(msgspec.Struct, frozen=True):

@@ -1,5 +1,6 @@
 """One ordered map for a laptop's cores and for a Dask cluster."""
 
+import logging
 import multiprocessing
 import os
 import signal
@@ -7,10 +8,11 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
+from importlib.metadata import version
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from postcard.errors import InputError, require
 
@@ -21,6 +23,8 @@ _HEAD_START_S = 0.25
 _BATCH_S = 0.05
 _LONGEST_BATCH = 64
 _CONNECT_S = 10
+_FIRST_WORKER_S = 60
+_DISTRIBUTION = "postcard-rover"
 
 
 def parallel_map(
@@ -82,6 +86,10 @@ def _local(workers: int) -> Iterator[tuple[Executor, int]]:
     pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _follow_parent)
     try:
         yield pool, workers
+    except BrokenExecutor as error:
+        raise InputError(
+            "a worker process was killed, perhaps for want of memory; try fewer --workers"
+        ) from error
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -101,6 +109,7 @@ def _follow_parent() -> None:
 @contextmanager
 def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
     distributed = require("distributed", "cluster")
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs tracebacks
     try:
         client = distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -108,4 +117,24 @@ def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
             f"no Dask scheduler answers at {address}; start one, and name it like tcp://HOST:8786"
         ) from error
     with client:
-        yield client.get_executor(pure=False), max(sum(client.nthreads().values()), 2)
+        _check_workers(client, address)
+        try:
+            yield client.get_executor(pure=False), max(sum(client.nthreads().values()), 2)
+        except (CancelledError, distributed.KilledWorker) as error:
+            raise InputError(
+                f"the cluster at {address} lost its scheduler, or worker after worker; see its logs"
+            ) from error
+
+
+def _check_workers(client: Any, address: str) -> None:
+    """Without workers Dask would wait for ever, and another version could give other results."""
+    try:
+        client.wait_for_workers(1, timeout=_FIRST_WORKER_S)
+    except TimeoutError as error:
+        raise InputError(
+            f"the Dask scheduler at {address} has no worker; run `dask worker {address}`"
+        ) from error
+    ours = version(_DISTRIBUTION)
+    for worker, theirs in client.run(version, _DISTRIBUTION, on_error="return").items():
+        if theirs != ours and not isinstance(theirs, OSError):  # one that has just died is no loss
+            raise InputError(f"Dask worker {worker} lacks Postcard {ours}; install it there")

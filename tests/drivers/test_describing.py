@@ -18,6 +18,8 @@ from postcard_drivers.recordings.source import open_source
 from tests.drivers.samples import Messages, pixels_of, write_folder
 from tests.rig import ground_picture
 
+ON_LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+
 
 @pytest.fixture(scope="module")
 def traverse(tmp_path_factory):
@@ -107,13 +109,29 @@ def test_workers_keep_order_read_little_ahead_and_agree(monkeypatch, traverse, l
         list(parallel_map(int, ["1", "2", "soon"], workers=2))
 
 
+def test_a_killed_local_worker_is_named_as_the_cause(monkeypatch):
+    monkeypatch.setattr(parallel, "_HEAD_START_S", 0)
+    harmless, deadly = signal.SIGURG, signal.SIGKILL
+    with pytest.raises(InputError, match="worker process was killed"):
+        list(parallel_map(signal.raise_signal, [harmless, deadly], workers=2))
+
+
+def test_a_cluster_without_workers_is_not_waited_on_for_ever(monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(parallel, "_FIRST_WORKER_S", 0.1)
+    with (
+        distributed.LocalCluster(n_workers=0, **ON_LOOPBACK) as cluster,
+        pytest.raises(InputError, match="has no worker"),
+    ):
+        list(parallel_map(abs, [1], scheduler=cluster.scheduler_address))
+
+
 def test_a_dask_cluster_agrees_also_when_a_worker_is_killed(traverse, local, monkeypatch):
     distributed = pytest.importorskip("distributed")
     from postcard_drivers import describing
     from postcard_drivers.recordings.recording import Recording
 
-    quiet = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with distributed.LocalCluster(2, **quiet) as cluster:
+    with distributed.LocalCluster(n_workers=2, **ON_LOOPBACK) as cluster:
         address = cluster.scheduler_address
         np.testing.assert_equal(
             vars(describe(traverse, load_model(), scheduler=address).attributes), local

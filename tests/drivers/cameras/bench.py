@@ -18,6 +18,7 @@ class Catalogue:
     def __init__(self, state_dir, node):
         self.state_dir, self.node = state_dir, node
         self.entries, self.others, self.next = [], [], {}
+        self.already_stored = 0
 
     @property
     def frames(self):
@@ -40,7 +41,7 @@ class Catalogue:
                 self.others.append(message)
 
     def _acknowledge(self, message):
-        expected = self.next.setdefault(message.boot, 0)
+        expected = self.next.setdefault(message.boot, self.already_stored)
         if not isinstance(message, Probe) and message.sequence == expected:
             self.entries.append(message)
             expected = self.next[message.boot] = expected + getattr(message, "count", 1)

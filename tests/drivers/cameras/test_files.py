@@ -58,7 +58,7 @@ def test_a_file_that_stays_broken_is_counted_and_named(catalogue, tmp_path):
 def test_a_recording_resumes_where_the_catalogue_left_it(catalogue, tmp_path):
     folder = write_folder(tmp_path / "drive", 12, (16, 16))
     (folder / "8.png").unlink()
-    catalogue.next[0] = 3
+    catalogue.already_stored = 3
     lens = {"calibration": {"fov_deg": 60}, "skyline_trigger": "10m"}
     with catalogue.camera("recording", {"path": folder}, trigger="4m", **lens):
         catalogue.until(lambda: catalogue.events("CAMERA_FINISHED"))

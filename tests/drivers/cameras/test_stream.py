@@ -37,7 +37,7 @@ def count(catalogue, brightness):
 
 @pytest.mark.parametrize(
     ("scheme", "container", "codec", "ending"),
-    [("tcp", "mpegts", "libx264", signal.SIGKILL), ("http", "mpjpeg", "mjpeg", signal.SIGSTOP)],
+    [("rtsp", "rtp", "libx264", signal.SIGKILL), ("http", "mpjpeg", "mjpeg", signal.SIGSTOP)],
 )
 def test_a_stream_that_dies_or_hangs_is_taken_up_again(
     catalogue, port, scheme, container, codec, ending

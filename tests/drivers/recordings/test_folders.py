@@ -199,7 +199,8 @@ def test_an_archive_of_sols_is_one_route_across_sites(tmp_path):
 def write_video(path, codec, layout, pictures, **options):
     with av.open(path, "w", options=options) as video:
         stream = video.add_stream(codec, 10)
-        stream.height, stream.width, stream.pix_fmt = *pictures[0].shape, layout
+        encoder = stream.codec_context
+        encoder.height, encoder.width, encoder.pix_fmt = *pictures[0].shape, layout
         for pixels in pictures:
             frame = av.VideoFrame.from_ndarray(
                 pixels, "gray16le" if pixels.itemsize == 2 else "gray"
