@@ -13,6 +13,8 @@ FROM python AS build
 RUN apt-get update && apt-get install --yes --no-install-recommends python3-venv ca-certificates
 # `ground` lets the image run the demo. For flight alone, name only the extras of your drivers.
 ARG EXTRAS=ground
+# Behind a proxy, mount its certificate in /usr/local/share/ca-certificates while building.
+ENV PIP_CERT=/etc/ssl/certs/ca-certificates.crt
 COPY pyproject.toml README.md LICENSE /source/
 COPY daemon /source/daemon
 COPY drivers /source/drivers

@@ -13,8 +13,8 @@ buildah copy --quiet "$empty" "$work/base" /
 buildah commit --quiet "$empty" base
 # Docker's format keeps the health check.
 buildah build --format docker --isolation chroot --pull-never --build-arg BASE=localhost/base \
-  --volume /etc/ssl/certs/ca-certificates.crt:/run/ca.crt:ro --env PIP_CERT=/run/ca.crt \
-  --unsetenv PIP_CERT --tag postcard .
+  --volume /etc/ssl/certs/ca-certificates.crt:/usr/local/share/ca-certificates/host.crt:ro \
+  --tag postcard .
 
 setting() { buildah inspect --type image --format "$1" postcard; }
 root=$(buildah mount "$(buildah from --pull-never postcard)")
