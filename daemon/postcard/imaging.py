@@ -96,6 +96,11 @@ def _decode_file(data: bytes) -> Pixels:
     except InputError:
         raise
     except PIL.UnidentifiedImageError as error:
+        if data.startswith((b"II*", b"MM\0*")):
+            raise InputError(
+                "a TIFF that is cut short, or is neither grey nor RGB in up to 32 bits; "
+                "copy it again, or save one band"
+            ) from error
         raise InputError("not an image in a known format, or cut short in its header") from error
     except PIL.Image.DecompressionBombError as error:
         raise InputError(_TOO_LARGE) from error

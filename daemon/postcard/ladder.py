@@ -37,7 +37,9 @@ def encode(pixels: "Pixels", rung: Rung = STANDARD) -> bytes:
     from postcard.imaging import eight_bit
 
     picture = PIL.Image.fromarray(eight_bit(pixels))
-    picture.thumbnail((rung.max_side_px, rung.max_side_px))
+    if (scale := rung.max_side_px / max(picture.size)) < 1:  # thumbnail() can round a side to 0
+        width, height = (max(round(side * scale), 1) for side in picture.size)
+        picture = picture.resize((width, height), reducing_gap=2.0)
     file = io.BytesIO()
     if rung.codec == "jpeg2000":
         psnr_db = 20 + rung.quality / 5

@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from postcard import ladder
 from postcard.errors import InputError
 from postcard.imaging import Image, decode, eight_bit, grey, pack
 
@@ -151,6 +152,12 @@ def test_raw_images_round_trip_and_their_size_is_checked():
 def test_twelve_bits_in_sixteen_are_neither_clipped_nor_crushed():
     np.testing.assert_allclose(eight_bit(DEEP), SHALLOW, atol=1.5)
     np.testing.assert_allclose(grey(DEEP) / 16, grey(SHALLOW), atol=1.5)
+
+
+def test_a_thin_strip_keeps_a_row_at_every_rung():
+    strip = np.zeros((3, 5000), np.uint8)
+    shapes = [decode(Image(ladder.encode(strip, rung))).shape for rung in ladder.LADDER]
+    assert shapes == [(1, rung.max_side_px) for rung in ladder.LADDER]
 
 
 def test_gaps_and_lone_stars_leave_a_picture():

@@ -1,5 +1,6 @@
 """The containers of ROS messages: ROS 1 bags, ROS 2 bags and MCAP files."""
 
+import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,6 +26,14 @@ def container(path: Path) -> str | None:
         return "ros2" if metadata.is_file() and b"rosbag2" in metadata.read_bytes() else None
     suffixes = {".bag": "ros1", ".active": "ros1", ".db3": "ros2", ".mcap": "mcap"}
     return suffixes.get(path.suffix.lower())
+
+
+def is_compressed_part(path: Path) -> bool:
+    """Whether this file of a ROS 2 bag can be read only as the bag's metadata says."""
+    if container(path.parent) != "ros2":
+        return False
+    metadata = (path.parent / "metadata.yaml").read_bytes()
+    return b"zstd" in metadata and os.fsencode(path.name) in metadata
 
 
 @contextmanager

@@ -30,9 +30,9 @@ class _Facts(NamedTuple):
     offset: object
 
 
-def _head(path: Path) -> bytes:
+def _head(path: Path, size: int = 2048) -> bytes:
     with suppress(OSError), path.open("rb") as file:
-        return file.read(2048)
+        return file.read(size)
     return b""
 
 
@@ -42,6 +42,12 @@ def is_label(path: Path) -> bool:
 
 def is_product(path: Path) -> bool:
     return bool(_SIGNS.search(_head(path))) or _detached_label(path) is not None
+
+
+def files_named_in(label: Path) -> list[str]:
+    """The data files that a label points to, in lower case."""
+    text = _head(label, _LONGEST_LABEL_BYTES).decode("latin-1").lower()
+    return re.findall(r'(?:\^image\s*=[\s(]*"|<file_name>)([^"<]+)', text)
 
 
 def _detached_label(path: Path) -> Path | None:
@@ -81,8 +87,7 @@ def _vicar_start(path: Path) -> int | None:
     Rover products carry one after their PDS3 label. When it does not start on a record, the PDS3
     label has been edited, or its line ends converted, and points to the wrong bytes.
     """
-    with path.open("rb") as file:
-        head = file.read(_LONGEST_LABEL_BYTES)
+    head = _head(path, _LONGEST_LABEL_BYTES)
     inner = re.search(rb"LBLSIZE *= *\d+ +FORMAT *=", head)
     record = re.search(rb"RECORD_BYTES\s*=\s*([1-9]\d{0,9})", head)
     if head.startswith(vicar.MAGIC):

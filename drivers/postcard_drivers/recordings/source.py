@@ -9,7 +9,7 @@ from postcard.errors import InputError
 from postcard.recorder.files import recording_files
 from postcard_drivers.recordings import pds, video
 from postcard_drivers.recordings.bag import open_bag
-from postcard_drivers.recordings.bag_files import container
+from postcard_drivers.recordings.bag_files import container, is_compressed_part
 from postcard_drivers.recordings.bus_recording import open_bus_recording
 from postcard_drivers.recordings.datasets import open_dataset
 from postcard_drivers.recordings.missions import parse_product_name
@@ -34,6 +34,8 @@ def _open(path: Path, topic: str | None) -> Recording:
         raise InputError(f"{path} {cause}; give a folder or file of {_KINDS}")
     if own := recording_files(path / "recording" if (path / "recording").is_dir() else path):
         return open_bus_recording(own, topic, path)
+    if path.is_file() and is_compressed_part(path):
+        return _open(path.parent, topic)
     if container(path):
         return open_bag([path], topic, path)
     if path.is_dir():

@@ -42,7 +42,9 @@ def list_stills(folder: Path) -> list[str]:
     images = [p for p in files if p.suffix.lower() in SUFFIXES and p.stem.lower() not in data]
     listed = data.keys() | {path.stem.lower() for path in images}
     labels = [path for path in files if path.stem.lower() not in listed and pds.is_label(path)]
-    return sorted((path.name for path in (*images, *data.values(), *labels)), key=natural_order)
+    labelled = {name for label in labels for name in pds.files_named_in(label)}
+    others = [path for path in (*images, *data.values()) if path.name.lower() not in labelled]
+    return sorted((path.name for path in (*others, *labels)), key=natural_order)
 
 
 def read_file(path: Path, name: str) -> Capture | Unreadable:

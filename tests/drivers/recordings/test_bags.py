@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from mcap.reader import make_reader
 from mcap.writer import Writer
+from rosbags import rosbag2
 
 from postcard.capture import Capture, Pose
 from postcard.errors import InputError
@@ -154,6 +155,16 @@ def test_the_parts_of_a_split_bag_are_one_recording(tmp_path):
     for part in (2, 10):
         ros1.write(tmp_path / f"day_{part}.bag", [("/cam", part, ros1.image(part, GREY))])
     assert [frame.time_s for frame in open_source(tmp_path)] == [2, 10]
+
+
+@pytest.mark.parametrize("mode", ["FILE", "MESSAGE"])
+def test_a_compressed_bag_may_be_named_by_its_file(tmp_path, mode):
+    writer, image = rosbag2.Writer(tmp_path / "bag", version=8), ROS2.image(1, GREY)
+    writer.set_compression(rosbag2.CompressionMode[mode], rosbag2.CompressionFormat.ZSTD)
+    with writer:
+        topic = writer.add_connection("/cam", image.__msgtype__, typestore=ROS2.store)
+        writer.write(topic, 1, ROS2.store.serialize_cdr(image, image.__msgtype__))
+    np.testing.assert_equal(pixels_of(next(tmp_path.glob("bag/bag.db3*"))), [GREY])
 
 
 def rewritten(source, target, **options):

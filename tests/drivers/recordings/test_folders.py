@@ -72,6 +72,15 @@ def test_thinning_keeps_labels_with_their_frames(tmp_path):
         list(open_source(lay_out(tmp_path / "bare", {"a.png": None}), every="2m"))
 
 
+def test_a_label_may_point_to_a_file_of_another_name(tmp_path):
+    layout = "LINES = 6\nLINE_SAMPLES = 8\nSAMPLE_BITS = 16\nSAMPLE_TYPE = LSB_UNSIGNED_INTEGER"
+    (tmp_path / "a.lbl").write_text(
+        f'PDS_VERSION_ID = PDS3\n^IMAGE = "B.IMG"\nOBJECT = IMAGE\n{layout}\nEND_OBJECT\nEND\n'
+    )
+    (tmp_path / "B.IMG").write_bytes(DEEP[..., 0].astype("<u2").tobytes())
+    np.testing.assert_equal(pixels_of(tmp_path), [DEEP[..., 0]])
+
+
 def test_exif_time_and_position(tmp_path):
     for second in (0, 1):
         exif = PIL.Image.Exif()
