@@ -1,9 +1,14 @@
 """Choosing and reconstructing, beside submodlib and a dense LAPACK solver, and as routes grow."""
 
+import multiprocessing
+import resource
+import subprocess
+import sys
+import tempfile
 import time
-import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -14,7 +19,9 @@ from benchmarks.problems import (
     made_up_attributes,
     model_problem,
     own_columns,
+    terrain,
 )
+from postcard.attributes_csv import write_attributes
 from postcard.models.files import SHIPPED, load_model
 from postcard.science.choice import choose
 from postcard.science.covariance import Covariance, Floats
@@ -30,15 +37,17 @@ Runner = Callable[[], object]
 
 def rows() -> Iterator[Row]:
     with one_core():
-        yield _against_submodlib(20, 1000, target=2)
-        yield _against_submodlib(100, 10_000, target=10)
-        yield _against_dense("own columns", columns_problem(8000))
-        yield _against_dense("built-in model", model_problem(load_model(), 8000))
+        # First, since a child process inherits the peak memory of its parent.
         for laps, route in ((1, ""), (10, ", ten laps of a loop")):
             yield _growth(f"Choose 100 of 100,000, own columns{route}", partial(_columns, laps))
             for name in SHIPPED:
                 yield _growth(f"Choose 100 of 100,000, {name}{route}", partial(_model, name, laps))
         yield _growth("Reconstruct 100,000 from 100 labels", _reconstruction)
+        yield _against_submodlib(20, 1000, target=2)
+        yield _against_submodlib(100, 10_000, target=10)
+        yield _against_dense("own columns", columns_problem(8000))
+        yield _against_dense("built-in model", model_problem(load_model(), 8000))
+        yield from _commands()
 
 
 def _count(covariance: Covariance, picks: int) -> Selection:
@@ -54,9 +63,9 @@ def _once(runner: Runner) -> float:
 def _submodlib(points: Floats, picks: int) -> None:
     from submodlib import LogDeterminantFunction
 
-    function = LogDeterminantFunction(
-        n=len(points), mode="dense", lambdaVal=0.1, data=points, metric="euclidean"
-    )
+    # Our routine builds the kernel many times faster than submodlib's own, so the peer gets it.
+    kernel = own_columns(points, 0).dense()
+    function = LogDeterminantFunction(n=len(points), mode="dense", lambdaVal=0.1, sijs=kernel)
     function.maximize(picks, optimizer="LazyGreedy", show_progress=False)
 
 
@@ -84,23 +93,42 @@ def _against_dense(kernel: str, covariance: Covariance) -> Row:
     return Row(row.work, row.peer, measured, "20×, no less information", row.met and share >= 1)
 
 
+def _small_and_large(prepare: Callable[[int], Runner]) -> tuple[float, float, int]:
+    (small_s,), (large_s,) = race(prepare(10_000), rounds=3), race(prepare(100_000), rounds=1)
+    return small_s, large_s, 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+
 def _growth(work: str, prepare: Callable[[int], Runner]) -> Row:
-    (small_s,) = race(prepare(10_000), rounds=1)
-    large = prepare(100_000)
-    # Tracing slows the long run alone, so the ratio errs against us.
-    tracemalloc.start()
-    large_s = _once(large)
-    peak_bytes = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        small_s, large_s, peak_bytes = pool.apply(_small_and_large, (prepare,))
     ratio = large_s / small_s
     return Row(
         work,
         "our own run on 10,000",
         f"{ratio:.1f}× the time ({duration(large_s)} against {duration(small_s)}), "
-        f"{peak_bytes / 1e6:.0f} MB allocated",
+        f"{peak_bytes / 1e6:.0f} MB peak",
         f"at most {_GROWTH}×, under 1 GB",
         ratio <= _GROWTH and peak_bytes < _MOST_BYTES,
     )
+
+
+def _commands() -> Iterator[Row]:
+    model = load_model()
+    with tempfile.TemporaryDirectory() as folder:
+        own, described = Path(folder, "own.csv"), Path(folder, "attributes.csv")
+        for picks, frames in ((20, 1000), (100, 8000), (100, 100_000)):
+            columns = np.hstack(terrain(frames, 1, 0, 1))
+            np.savetxt(own, columns, "%.4f", ",", header="a,b", comments="")
+            write_attributes(described, made_up_attributes(model, frames), model, [""] * frames)
+            command = [sys.executable, "-m", "postcard", "select", f"--frames={picks}", "--json"]
+            endings = [own, "--columns=a,b", "--length-scales=60,1"], [described]
+            runners = [partial(subprocess.check_output, command + each) for each in endings]
+            own_s, model_s = race(*runners) if frames < 10_000 else map(_once, runners)
+            yield Row(
+                f"`postcard select`, {picks} of {frames:,}, start-up included",
+                "none",
+                f"{duration(own_s)} on own columns, {duration(model_s)} with the built-in model",
+            )
 
 
 def _columns(laps: int, frames: int) -> Runner:

@@ -1,6 +1,6 @@
 """Choose the frames that say most about the others. docs/selection.md describes the method."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from postcard.science.covariance import Covariance, Floats, Indices
 from postcard.science.request import Mask, Pick, Request, Selection
 from postcard.science.solver import banded
 from postcard.science.solver.ledger import Ledger, open_ledger
+from postcard.science.solver.low_rank import low_rank_precision
 from postcard.science.solver.matrices import Conditioned, Matrix, dense_pair
 from postcard.science.solver.neighbourhoods import coordinates, evenly, partition
 from postcard.science.solver.planning import Planner
@@ -22,6 +23,10 @@ DENSE_FRAMES = 2048
 
 _STRETCH_PICKS = 600
 _STRETCH_ENTRIES = 20_000_000
+_NARROW_BAND = 900
+_WIDE_BAND = 700
+_ANY_BAND_FRAMES = 12_000
+_FACTOR_ENTRIES = 45_000_000
 _SKETCH_CANDIDATES = 192
 _SKETCH_OTHERS = 64
 
@@ -92,7 +97,7 @@ def _stretches(problem: _Problem) -> list[Stretch]:
             stretches.append(_dense_stretch(problem, frames))
             continue
         own = problem.covariance.take(frames) if parts > 1 else problem.covariance
-        precision = _precision(own, parts == 1, problem.steps)
+        precision = (_best_precision if parts == 1 else sparse_precision)(own, problem.steps)
         if problem.steps.stop() or precision is None:
             return []
         known = problem.known[frames]
@@ -103,11 +108,20 @@ def _stretches(problem: _Problem) -> list[Stretch]:
     return stretches
 
 
-def _precision(covariance: Covariance, whole: bool, steps: Steps) -> Matrix | None:
-    band = banded.affordable_band(covariance) if whole else None
-    if band and banded.worth_keeping(covariance, band):
+def _best_precision(covariance: Covariance, steps: Steps) -> Matrix | None:
+    """C⁻¹ in the cheapest exact form that is affordable, or else an estimate."""
+    count, band = len(covariance), banded.narrowest_band(covariance)
+    if band is None:
+        return sparse_precision(covariance, steps)
+    if band.width() <= _NARROW_BAND and band.entries() <= _FACTOR_ENTRIES:
         return banded.BandedPrecision(list(banded.factorise(covariance, band, steps)), band, steps)
-    return sparse_precision(covariance, steps)
+    most_rank = min(int(band.width()) // 2, _FACTOR_ENTRIES // count)
+    if low_rank := low_rank_precision(covariance, most_rank, steps):
+        return low_rank
+    estimate = sparse_precision(covariance, steps)
+    if estimate is None or count > _ANY_BAND_FRAMES:
+        return estimate
+    return banded.CheckedPrecision(estimate, list(banded.factorise(covariance, band, steps)), band)
 
 
 def _dense_stretch(problem: _Problem, frames: Indices) -> Stretch:
@@ -130,43 +144,34 @@ def _sketch(problem: _Problem, picked: Mask) -> Stretch:
         evenly(np.flatnonzero(problem.known), _SKETCH_OTHERS),
         claimants[problem.bonus[claimants] > 0][: _SKETCH_OTHERS // 4],
     ]
-    return _dense_stretch(problem, np.unique(np.concatenate(samples)))
+    return _dense_stretch(problem, np.flatnonzero(np.bincount(np.concatenate(samples))))
 
 
 def _explain(problem: _Problem, stretches: list[Stretch], picked: Mask) -> Selection:
-    covariance, ledger, steps = problem.covariance, problem.ledger, problem.steps
-    chosen = np.flatnonzero(picked)
     stretches = stretches or [_sketch(problem, picked)]
-    exact = len(stretches[0].frames) == len(covariance) and (
-        stretches[0].dense or isinstance(stretches[0].matrices[1], banded.BandedPrecision)
-    )
-    information = 0.0 if (picked | problem.known).all() else None
-    precision = None
-    if not exact and information is None and (band := _band_in_time(problem)):
-        if len(stretches) > 1:
-            known = np.flatnonzero(problem.known)
-            information = banded.information(covariance, band, chosen, known, steps)
-        else:
-            panels = banded.factorise(covariance, band, steps)
-            precision = banded.precision_among(panels, band, chosen)
-        if steps.cut_off is not None:
-            information = precision = None
-        exact = precision is not None
-    picks = [pick for stretch in stretches for pick in stretch.explain(picked, ledger, precision)]
-    unscored = np.setdiff1d(chosen, [pick.index for pick in picks])
-    picks += [Pick(frame, 0.0, np.array([frame])) for frame in unscored.tolist()]
-    if len(stretches) > 1 or len(unscored):
+    picks = [pick for stretch in stretches for pick in stretch.explain(picked, problem.ledger)]
+    unscored = picked.copy()
+    unscored[[pick.index for pick in picks]] = False
+    picks += [Pick(frame, 0.0, np.array([frame])) for frame in np.flatnonzero(unscored).tolist()]
+    if len(stretches) > 1 or unscored.any():
         picks.sort(key=lambda pick: _place(problem, pick))
-    selection = Selection(
-        tuple(picks), max(sum(pick.gain_nats for pick in picks), 0.0), steps.cut_off, exact
-    )
-    if information is None:
-        return selection
-    return replace(selection, information_nats=max(information, 0.0), exact=True)
+    nats = sum(pick.gain_nats for pick in picks)
+    exact = len(stretches[0].frames) == len(picked) and stretches[0].matrices[1].exact
+    if (picked | problem.known).all():
+        nats, exact = 0.0, True
+    elif not exact and (determined := _by_determinants(problem, picked)) is not None:
+        nats, exact = determined, True
+    return Selection(tuple(picks), max(nats, 0.0), problem.steps.cut_off, exact)
 
 
-def _band_in_time(problem: _Problem) -> banded.Band | None:
-    return banded.affordable_band(problem.covariance) if problem.steps.cut_off is None else None
+def _by_determinants(problem: _Problem, picked: Mask) -> float | None:
+    """The exact information, if there is time for it and a band that need not be kept."""
+    covariance, steps = problem.covariance, problem.steps
+    band = banded.narrowest_band(covariance) if steps.cut_off is None else None
+    if band is None or (len(picked) > _ANY_BAND_FRAMES and band.width() > _WIDE_BAND):
+        return None
+    nats = banded.information(covariance, band, picked, problem.known, steps)
+    return nats if steps.cut_off is None else None
 
 
 def _place(problem: _Problem, pick: Pick) -> tuple[int, float]:

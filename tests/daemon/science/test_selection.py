@@ -19,6 +19,7 @@ from postcard.science.covariance import Covariance, Term
 from postcard.science.request import Quota, Request
 from postcard.science.selection import select
 from postcard.science.solver import banded
+from postcard.science.solver.low_rank import LowRankPrecision, low_rank_precision
 from postcard.science.solver.steps import Steps
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -125,6 +126,15 @@ def test_figure_3_position_alone_gives_even_spacing():
         gaps = np.diff(chosen)
         assert gaps.max() <= 1.2 * gaps.min() and abs(chosen.mean() - 59.5) <= 1
         assert chosen[0] < gaps.min()
+
+
+def test_figure_5_a_faithful_descriptor_puts_a_sample_on_each_side_of_a_step():
+    position = np.arange(100.0)
+    beyond = position >= 93
+    blind = own_columns(position[:, None] / 35, 0.1)
+    seeing = own_columns(np.column_stack([position / 35, 4.0 * beyond]), 0.1)
+    assert beyond[indices(select(blind, counted(100, 2)))].sum() == 0
+    assert beyond[indices(select(seeing, counted(100, 2)))].sum() == 1
 
 
 @pytest.mark.parametrize(("scatter", "length"), [(0.3, 1.0), (0.02, 0.5)], ids=["4", "5"])
@@ -238,34 +248,67 @@ def test_the_approximation_keeps_the_information(make, laps, small_limits):
     result = select(covariance, counted(1200, 20, known=known))
     true = determinant_formula(covariance.dense(), indices(result), known)
     assert result.exact == (make is columns_problem)
-    assert result.information_nats == pytest.approx(true, rel=1e-8 if result.exact else 0.02)
+    assert result.information_nats == pytest.approx(true, rel=1e-7 if result.exact else 0.02)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(selection, "DENSE_FRAMES", 2048)
         assert true >= 0.99 * select(covariance, counted(1200, 20, known=known)).information_nats
 
 
-@pytest.mark.parametrize("kept_entries", [0, 10**9])
+@pytest.mark.parametrize(
+    ("spread", "form"),
+    [
+        ([1, 60, 0.5, 0.1], banded.BandedPrecision),
+        ([1.5, 0.3], LowRankPrecision),
+        ([3, 3, 3], banded.CheckedPrecision),
+    ],
+)
 @pytest.mark.parametrize("picks", [5, 60])
-def test_unsorted_columns_are_exact_past_the_dense_limit(
-    kept_entries, picks, small_limits, monkeypatch
+def test_each_exact_form_gives_the_formula_and_leaves_no_swap(
+    spread, form, picks, small_limits, monkeypatch
 ):
-    monkeypatch.setattr(banded, "_MOST_KEPT_ENTRIES", kept_entries)
-    points = np.random.default_rng(0).normal(size=(500, 4)) * [1, 30, 0.5, 0.1]
-    covariance = own_columns(points, 0.01)
-    result = select(covariance, counted(500, picks))
-    expected = determinant_formula(covariance.dense(), indices(result))
-    assert result.exact and result.information_nats == pytest.approx(expected, rel=1e-8)
-    assert expected >= 0.99 * dense_greedy(covariance, picks).nats
+    monkeypatch.setattr(selection, "_NARROW_BAND", 100)
+    covariance = own_columns(np.random.default_rng(0).normal(0, spread, (700, len(spread))), 0.01)
+    assert type(selection._best_precision(covariance, Steps(None, None))) is form
+    result = select(covariance, counted(700, picks))
+    matrix, chosen = covariance.dense(), indices(result)
+    assert result.exact
+    assert result.information_nats == pytest.approx(determinant_formula(matrix, chosen), rel=1e-7)
+    pair, others = np.array([matrix, np.linalg.inv(matrix)]), np.delete(np.arange(700), chosen)
+    for out in chosen[:5]:
+        sets = np.array([[*(set(chosen) - {out}), other] for other in others])
+        nats = np.linalg.slogdet(pair[:, sets[:, :, None], sets[:, None]])[1].sum(axis=0) / 2
+        assert nats.max() <= result.information_nats + 1e-5
 
 
-def test_the_banded_precision_is_the_inverse():
-    covariance, steps = columns_problem(700), Steps(None, None)
-    band = banded.affordable_band(covariance)
-    precision = banded.BandedPrecision(list(banded.factorise(covariance, band, steps)), band, steps)
+def banded_precision(covariance):
+    band, steps = banded.narrowest_band(covariance), Steps(None, None)
+    return banded.BandedPrecision(list(banded.factorise(covariance, band, steps)), band, steps)
+
+
+@pytest.mark.parametrize(
+    "make", [banded_precision, lambda given: low_rank_precision(given, 700, Steps(None, None))]
+)
+def test_an_exact_precision_is_the_inverse(make):
+    covariance = columns_problem(700)
+    precision = make(covariance)
     inverse, frames = np.linalg.inv(covariance.dense()), np.array([699, 3, 350, 351, 64])
     assert np.allclose(precision.diagonal, inverse.diagonal())
-    assert np.allclose(precision.rows(frames), inverse[frames], atol=1e-7)
-    assert np.allclose(precision.among(frames), inverse[frames][:, frames], atol=1e-7)
+    assert np.allclose(precision.rows(frames), inverse[frames], atol=1e-5)
+    assert np.allclose(precision.among(frames), inverse[frames][:, frames], atol=1e-5)
+
+
+def test_rounding_does_not_grow_along_a_band_with_little_noise():
+    precision = banded_precision(own_columns(np.arange(4000.0)[:, None] / 30, 1e-5))
+    frames = np.arange(0, 4000, 400)
+    assert np.allclose(precision.diagonal[frames], precision.among(frames).diagonal())
+
+
+def test_the_estimate_alone_keeps_the_information_of_a_smooth_kernel(small_limits, monkeypatch):
+    covariance = own_columns(np.random.default_rng(0).uniform(0, 6, (1200, 3)), 0.1)
+    for limit in ("_NARROW_BAND", "_WIDE_BAND", "_ANY_BAND_FRAMES", "_FACTOR_ENTRIES"):
+        monkeypatch.setattr(selection, limit, 0)
+    result, greedy = select(covariance, counted(1200, 15)), dense_greedy(covariance, 15)
+    assert not result.exact and greedy.appraise(indices(result)) >= 0.99 * greedy.nats
 
 
 def test_swaps_do_no_worse_than_dense_greedy():

@@ -1,23 +1,20 @@
 """Exact figures for a single Gaussian kernel, which is banded when sorted along its widest axis."""
 
+import math
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from postcard.science.covariance import Covariance, Floats, Indices
-from postcard.science.solver.matrices import inverse_root, off_subnormal
+from postcard.science.request import Mask
+from postcard.science.solver.matrices import Matrix, inverse_root, off_subnormal
 from postcard.science.solver.neighbourhoods import coordinates
 from postcard.science.solver.steps import Steps
 
 _DROPPED_SHARE_OF_NOISE = 1e-9
-_DECAYED = 1e-9
-_ANY_WIDTH_FRAMES = 12_000
-_WIDEST_FACTORISED = 700
-_WIDEST_KEPT = 500
-_MOST_KEPT_ENTRIES = 45_000_000
-_NEIGHBOURLY_DIMENSIONS = 3
+_DECAYED = 1e-6
 
 
 @dataclass(frozen=True)
@@ -29,14 +26,17 @@ class Band:
 
     def width(self) -> float:
         """The root mean square; factorising takes about frames × width² operations."""
-        return (
-            float(np.linalg.norm(self.ends - np.arange(len(self.ends))))
-            / max(len(self.ends), 1) ** 0.5
-        )
+        return math.sqrt(np.square(self._widths()).sum() / max(len(self.ends), 1))
 
-    def among(self, frames: Indices) -> "Band":
-        kept = np.isin(self.order, frames)
-        return Band(self.order[kept], np.cumsum(kept)[self.ends[kept] - 1])
+    def entries(self) -> int:
+        return int(self._widths().sum())
+
+    def _widths(self) -> Indices:
+        return self.ends - np.arange(len(self.ends))
+
+    def among(self, frames: Mask) -> "Band":
+        kept = frames[self.order]
+        return Band(self.order[kept], kept.astype(np.int64).cumsum()[self.ends[kept] - 1])
 
 
 @dataclass(frozen=True)
@@ -49,20 +49,11 @@ class Panel:
     below: Floats
 
 
-def affordable_band(covariance: Covariance) -> Band | None:
-    """None unless the covariance is banded and narrow enough, or short enough, to factorise."""
+def narrowest_band(covariance: Covariance) -> Band | None:
+    """None unless the covariance is a single Gaussian kernel."""
     if len(covariance.terms) != 1 or {one.kind for one in covariance.factors} != {"gaussian"}:
         return None
-    band = min((_band(covariance, axis) for axis in coordinates(covariance).T), key=Band.width)
-    affordable = len(covariance) <= _ANY_WIDTH_FRAMES or band.width() <= _WIDEST_FACTORISED
-    return band if affordable else None
-
-
-def worth_keeping(covariance: Covariance, band: Band) -> bool:
-    """Whether to search on the exact factor: it is cheap, or neighbours are a poor substitute."""
-    scattered = coordinates(covariance).shape[1] > _NEIGHBOURLY_DIMENSIONS
-    fits = len(covariance) * band.width() <= _MOST_KEPT_ENTRIES
-    return fits and (scattered or band.width() <= _WIDEST_KEPT)
+    return min((_band(covariance, axis) for axis in coordinates(covariance).T), key=Band.width)
 
 
 def _band(covariance: Covariance, axis: Floats) -> Band:
@@ -93,7 +84,7 @@ def factorise(covariance: Covariance, band: Band, steps: Steps) -> Iterator[Pane
         yield live[-1]
 
 
-def precision_among(panels: Iterable[Panel], band: Band, frames: Indices) -> Floats:
+def precision_among(panels: list[Panel], band: Band, frames: Indices) -> Floats:
     """C⁻¹ among the frames, as YᵀY with LY = their unit vectors. Columns of Y soon die away."""
     places = np.argsort(band.order)[frames]
     order = np.argsort(places)
@@ -119,6 +110,8 @@ def precision_among(panels: Iterable[Panel], band: Band, frames: Indices) -> Flo
 class BandedPrecision:
     """C⁻¹ from the whole factor. Its diagonal comes from Takahashi's backward recurrence."""
 
+    exact = True
+
     def __init__(self, panels: list[Panel], band: Band, steps: Steps) -> None:
         self._panels = panels
         self._band = band
@@ -131,14 +124,18 @@ class BandedPrecision:
             later = window[: len(slopes), : len(slopes)]
             across = off_subnormal(later @ slopes)
             own = panel.root.T @ panel.root + slopes.T @ across
+            own = (own + own.T) / 2  # or its rounding errors would grow from panel to panel
             self.diagonal[band.order[panel.start : panel.end]] = own.diagonal()
-            window = np.block([[own, across.T], [across, later]])
+            size = len(own)
+            window = np.empty((size + len(later),) * 2)
+            window[:size, :size], window[:size, size:] = own, across.T
+            window[size:, :size], window[size:, size:] = across, later
 
     def among(self, frames: Indices) -> Floats:
         return precision_among(self._panels, self._band, frames)
 
     def rows(self, frames: Indices) -> Floats:
-        solved = (self._band.order[:, None] == frames).astype(np.float64)
+        solved: Floats = (self._band.order[:, None] == frames).astype(np.float64)
         parts = [
             (panel, solved[panel.start : panel.end], solved[panel.end :][: len(panel.below)])
             for panel in self._panels
@@ -151,12 +148,32 @@ class BandedPrecision:
         return solved[np.argsort(self._band.order)].T
 
 
+class CheckedPrecision:
+    """An estimate of C⁻¹ finds candidates, and the factor judges among them.
+
+    Across a wide band this takes a third of the work of the exact diagonal.
+    """
+
+    exact = True
+
+    def __init__(self, estimate: Matrix, panels: list[Panel], band: Band) -> None:
+        self._estimate = estimate
+        self._panels = panels
+        self._band = band
+        self.diagonal = estimate.diagonal
+
+    def rows(self, frames: Indices) -> Floats:
+        return self._estimate.rows(frames)
+
+    def among(self, frames: Indices) -> Floats:
+        return precision_among(self._panels, self._band, frames)
+
+
 def information(
-    covariance: Covariance, band: Band, picks: Indices, known: Indices, steps: Steps
+    covariance: Covariance, band: Band, picked: Mask, known: Mask, steps: Steps
 ) -> float:
     """I(picks; rest | known) from four determinants, for any number of picks."""
-    everything = np.arange(len(covariance))
-    subsets = (np.union1d(picks, known), np.setdiff1d(everything, picks), known, everything)
+    subsets = (picked | known, ~picked, known, np.ones(len(picked), bool))
     return -sum(
         sign * float(np.log(panel.root.diagonal()).sum())
         for frames, sign in zip(subsets, (1, 1, -1, -1), strict=True)

@@ -57,16 +57,16 @@ class Ledger:
         within_quotas = self.members[:, frames] @ costs <= self.headroom.clip(0)
         return bool(costs.sum() <= self.room and (not capped or within_quotas.all()))
 
-    def exchangeable(self, picks: Indices, capped: bool) -> Mask:
-        """(picks, frames): whether the frame could take the pick's place."""
-        freed = self.costs[picks, None]
-        legal = self.free & (self.costs <= self.room + freed)
+    def exchangeable(self, picks: Indices, span: slice, capped: bool) -> Mask:
+        """(picks, frames of the span): whether the frame could take the pick's place."""
+        freed, costs = self.costs[picks, None], self.costs[span]
+        legal = self.free[span] & (costs <= self.room + freed)
         for members, headroom, owed in zip(self.members, self.headroom, self.owed, strict=True):
             inside = members[picks, None]
             if capped:
-                legal &= ~members | (self.costs <= headroom + freed * inside)
+                legal &= ~members[span] | (costs <= headroom + freed * inside)
             if owed >= 0:
-                legal &= members | ~inside
+                legal &= members[span] | ~inside
         return legal
 
     def owed_next(self) -> Mask:

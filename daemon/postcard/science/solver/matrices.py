@@ -3,6 +3,7 @@
 The solver uses numpy alone: importing scipy or numba takes longer than most selections.
 """
 
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -15,6 +16,8 @@ _NEGLIGIBLE = 1e-100
 
 class Matrix(Protocol):
     diagonal: Floats
+    exact: bool
+    """Whether `among` is. The rest may still be an estimate."""
 
     def rows(self, frames: Indices) -> Floats:
         """(frames, all frames)."""
@@ -24,6 +27,8 @@ class Matrix(Protocol):
 
 
 class Stored:
+    exact = True
+
     def __init__(self, entries: Floats) -> None:
         self._entries = entries
         self.diagonal = entries.diagonal()
@@ -37,6 +42,8 @@ class Stored:
 
 class Conditioned:
     """C − C·K C_KK⁻¹ C_K·, the covariance that is left once the frames K are known."""
+
+    exact = True
 
     def __init__(self, covariance: Covariance, known: Indices) -> None:
         self._covariance = covariance
@@ -83,6 +90,19 @@ def inverse_root(matrix: Floats) -> Floats:
     second = root[..., half:, half:] = inverse_root(remainder)
     root[..., half:, :half] = off_subnormal(-(second @ (below @ first)))
     return root
+
+
+def pivots(row: Callable[[int], Floats], diagonal: Floats, least: Floats, most: int) -> Indices:
+    """Pivots of a Cholesky factorisation that ends once each frame has at most `least` left."""
+    left, factor = diagonal.copy(), np.empty((most, len(diagonal)))
+    found: list[int] = []
+    while len(found) < most and (left > least).any():
+        pivot, done = int(np.argmax(left / least)), factor[: len(found)]
+        factor[len(found)] = (row(pivot) - done[:, pivot] @ done) / np.sqrt(left[pivot])
+        left -= factor[len(found)] ** 2
+        left[pivot] = 0
+        found.append(pivot)
+    return np.array(found, np.int64)
 
 
 def off_subnormal(entries: Floats) -> Floats:

@@ -8,17 +8,19 @@ H is kept as a root T, with H = TᵀT, which stays accurate when the noise is sl
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from postcard.science.covariance import Floats, Indices
-from postcard.science.solver.matrices import Matrix, Stored, column_squares, inverse_root
+from postcard.science.solver.matrices import Matrix, column_squares, inverse_root
 
 TOLERANCE_NATS = 1e-9
 """Values closer than this are a tie."""
 
 _LEAST_SHARE = 1e-14
+_CACHED_ENTRIES = 60_000
+_LEAST_SPAN = 512
 
 
 class Objective:
@@ -37,16 +39,25 @@ class Objective:
         """Work everything out afresh, which clears the rounding that updates gather."""
         rows = self._rows[:, : len(self.picks)]
         roots = self._roots = inverse_root(rows[:, :, self.picks])
-        self._left = np.maximum(self._diagonal - column_squares(roots @ rows), self._floor)
+        explained = np.hstack([column_squares(roots @ rows[:, :, span]) for span in self.spans()])
+        self._left = np.maximum(self._diagonal - explained, self._floor)
         pivots = roots.diagonal(axis1=1, axis2=2)
         self.value = float(self.bonus[self.picks].sum() - np.log(pivots).sum())
 
+    def spans(self) -> list[slice]:
+        """The frames in runs so short that a table of them by the picks stays in the cache."""
+        step = max(_CACHED_ENTRIES // max(len(self.picks), 1), _LEAST_SPAN)
+        return [slice(start, start + step) for start in range(0, len(self.bonus), step)]
+
     def move_to(self, picks: Indices) -> None:
         """Take other picks, keeping the rows of those that stay."""
-        stays = np.flatnonzero(np.isin(self.picks, picks))
-        new = np.setdiff1d(picks, self.picks)
-        places = np.setdiff1d(np.arange(len(picks)), stays)
-        self._reserve(len(picks))
+        wanted = np.zeros(len(self.bonus), bool)
+        wanted[picks] = True
+        stays = np.flatnonzero(wanted[self.picks])
+        wanted[self.picks] = False
+        new = np.flatnonzero(wanted)
+        places = np.delete(np.arange(len(picks)), stays[stays < len(picks)])
+        self.reserve(len(picks))
         order = np.empty(len(picks), np.int64)
         for slot in stays.tolist():
             if slot >= len(picks):
@@ -60,9 +71,10 @@ class Objective:
         self.picks = order.tolist()
         self.refresh()
 
-    def _reserve(self, count: int) -> None:
+    def reserve(self, count: int) -> None:
+        """Make room for this many picks. Room that is never used takes no memory."""
         if count > self._rows.shape[1]:
-            grown = np.empty((len(self.matrices), 2 * count + 16, len(self.bonus)))
+            grown = np.empty((len(self.matrices), count * 3 // 2 + 16, len(self.bonus)))
             grown[:, : len(self.picks)] = self._rows[:, : len(self.picks)]
             self._rows = grown
 
@@ -88,19 +100,22 @@ class Objective:
         losses: Floats = self.bonus[self.picks] - np.log(pivots.prod(axis=0)) / 2
         return losses
 
-    def exchanges(self, slots: slice) -> Floats:
-        """(slots, frames): the change in value if the pick in a slot gave way to a frame."""
+    def exchanges(self, slots: slice, spans: Sequence[slice] = (slice(None),)) -> Iterator[Floats]:
+        """(slots, frames) for each span: the change in value if a pick gave way to a frame."""
         own = self._roots[:, :, slots]
-        ratios = own.transpose(0, 2, 1) @ self._roots @ self._rows[:, : len(self.picks)]
-        ratios *= ratios
-        ratios += column_squares(own)[:, :, None] * self._left[:, None]
-        changes = self._nats(ratios)
-        changes -= self.bonus[self.picks[slots], None]
-        return changes
+        inverse, squares = own.transpose(0, 2, 1) @ self._roots, column_squares(own)[:, :, None]
+        lost = self.bonus[self.picks[slots], None]
+        for span in spans:
+            ratios = inverse @ self._rows[:, : len(self.picks), span]
+            ratios *= ratios
+            ratios += squares * self._left[:, None, span]
+            changes = self._nats(ratios, span)
+            changes -= lost
+            yield changes
 
     def add(self, frame: int) -> None:
         count = len(self.picks)
-        self._reserve(count + 1)
+        self.reserve(count + 1)
         for side, matrix in enumerate(self.matrices):
             self._rows[side, count] = matrix.rows(np.array([frame]))
         roots = np.zeros((len(self.matrices), count + 1, count + 1))
@@ -133,15 +148,11 @@ class Objective:
         self.picks[slot] = self.picks[last]
         self.picks.pop()
 
-    def _nats(self, ratios: Floats) -> Floats:
+    def _nats(self, ratios: Floats, span: slice = slice(None)) -> Floats:
         nats: Floats = np.log(ratios[0] * ratios[1] if len(ratios) == 2 else ratios[0])
         nats *= 0.5
-        nats += self.bonus
+        nats += self.bonus[span]
         return nats
-
-
-def stored(matrices: Sequence[Matrix], frames: Indices) -> list[Matrix]:
-    return [Stored(matrix.among(frames)) for matrix in matrices]
 
 
 def first_best(scores: Floats) -> int:

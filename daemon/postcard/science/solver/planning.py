@@ -34,6 +34,14 @@ class Planner:
         self._hurried = False
         self._use(stretches)
 
+    def _use(self, stretches: list[Stretch]) -> None:
+        self._stretches = stretches
+        self._stale = set(range(len(stretches)))
+        self._scores = _UNSCORED - spread_ranks(len(self.picked))
+        self._home = np.full(len(self.picked), -1)
+        for at, stretch in enumerate(stretches):
+            self._home[stretch.frames] = at
+
     def run(self) -> None:
         ledger = self._ledger
         forced = ledger.levels >= len(ledger.costs)
@@ -44,7 +52,7 @@ class Planner:
 
     def _spend(self, frames: Mask, capped: bool) -> None:
         ledger = self._ledger
-        searched = set()
+        searched: set[int] = set()
         while True:
             fitting = frames & ledger.fitting(capped)
             # A level may hold picks made for a quota, which can be bettered though no more fit.
@@ -102,11 +110,3 @@ class Planner:
         self.picked[best] = True
         self._stale = {int(self._home[best])}
         return bool(self._home[best] >= 0)
-
-    def _use(self, stretches: list[Stretch]) -> None:
-        self._stretches = stretches
-        self._stale = set(range(len(stretches)))
-        self._scores = _UNSCORED - spread_ranks(len(self.picked))
-        self._home = np.full(len(self.picked), -1)
-        for at, stretch in enumerate(stretches):
-            self._home[stretch.frames] = at

@@ -10,16 +10,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from postcard.science.covariance import Covariance, Floats, Indices
-from postcard.science.solver.matrices import column_squares, inverse_root
+from postcard.science.solver.matrices import column_squares, inverse_root, pivots
 from postcard.science.solver.neighbourhoods import coordinates, neighbourhoods, spread_ranks
 from postcard.science.solver.steps import Steps
 
-_BLOCK = 80
-_REACH = 48
+# Frames in a block, and earlier frames it is conditioned on. A smooth kernel learns from afar.
+_ROUGH_NEIGHBOURHOOD = (80, 48)
+_SMOOTH_NEIGHBOURHOOD = (96, 160)
 _RANK = 96
 _LANDMARK_CANDIDATES = 1024
 _LEAST_PIVOT = 1e-4
-_MOST_LEFT_SHARE = 0.6
+_LEAST_EXPLAINED_SHARE = 0.4
 _CHUNK = 1024
 
 
@@ -32,6 +33,8 @@ class _Block:
 
 
 class SparsePrecision:
+    exact = False
+
     def __init__(self, blocks: list[_Block], smooth: Floats) -> None:
         self._blocks = blocks
         self._smooth = smooth  # Wᵀ
@@ -75,7 +78,9 @@ def sparse_precision(covariance: Covariance, steps: Steps) -> SparsePrecision | 
     blocks = []
     gram = np.eye(features.shape[1])
     pulled = np.zeros(features.shape)
-    for own, near in neighbourhoods(coordinates(covariance), _BLOCK, _REACH):
+    rough = any(factor.kind == "exponential" for factor in covariance.factors)
+    sizes = _ROUGH_NEIGHBOURHOOD if rough else _SMOOTH_NEIGHBOURHOOD
+    for own, near in neighbourhoods(coordinates(covariance), *sizes):
         if steps.stop():
             return None
         frames = np.concatenate([near, own])
@@ -110,18 +115,12 @@ def _landmarks(smooth: Covariance) -> tuple[Indices, Floats]:
     """Pivots of a Cholesky factorisation of a sample's signal, and their inverse root."""
     frames = np.flatnonzero(spread_ranks(len(smooth)) * len(smooth) < _LANDMARK_CANDIDATES)
     sample = smooth.take(frames)
-    left = sample.signal_variance()
-    least = np.maximum(_LEAST_PIVOT * sample.noise, 1e-8 * left)
-    factor = np.empty((_RANK, len(frames)))
-    pivots: list[int] = []
-    while len(pivots) < _RANK and (left > least).any():
-        pivot, done = int(np.argmax(left / least)), factor[: len(pivots)]
-        row = sample.signal(np.array([pivot]))[0] - done[:, pivot] @ done
-        factor[len(pivots)] = row / np.sqrt(left[pivot])
-        left -= factor[len(pivots)] ** 2
-        pivots.append(pivot)
-    if left.mean() > _MOST_LEFT_SHARE * sample.signal_variance().mean():
-        pivots = []  # the route is too many length scales long for a few landmarks to matter
-    landmarks = frames[pivots]
-    own = smooth.signal(landmarks, landmarks)
-    return landmarks, inverse_root(own + np.diag(1e-10 * own.diagonal()))
+    variance = sample.signal_variance()
+    least = np.maximum(_LEAST_PIVOT * sample.noise, 1e-8 * variance)
+    found = pivots(lambda frame: sample.signal(np.array([frame]))[0], variance, least, _RANK)
+    rows = sample.signal(found)
+    root = inverse_root(rows[:, found] + np.diag(1e-10 * variance[found]))
+    if column_squares(root @ rows).sum() < _LEAST_EXPLAINED_SHARE * variance.sum():
+        # The route is too many length scales long for a few landmarks to matter.
+        return frames[:0], root[:0, :0]
+    return frames[found], root

@@ -1,5 +1,6 @@
 """Improve the picks of one priority level by pairwise swaps, and by restarts near the best plan."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,12 +49,22 @@ class Plan:
             scores = self.objective.gains() * self.ledger.weights
             self.add(first_best(np.where(fitting, scores, -np.inf)))
 
-    def changes(self, slots: slice) -> Floats:
-        """(slots, frames): what each legal swap would gain; −∞ for the others."""
+    def changes(self, slots: slice, spans: Sequence[slice] = (slice(None),)) -> Iterator[Floats]:
+        """(slots, frames) for each span: what each legal swap would gain; −∞ for the others."""
         picks = np.array(self.objective.picks[slots], np.int64)
-        legal = self.ledger.exchangeable(picks, self.capped)
-        legal[self.ledger.levels[picks] != self.level] = False
-        return np.where(legal, self.objective.exchanges(slots), -np.inf)
+        fixed = self.ledger.levels[picks] != self.level
+        for span, changes in zip(spans, self.objective.exchanges(slots, spans), strict=True):
+            changes[~self.ledger.exchangeable(picks, span, self.capped)] = -np.inf
+            changes[fixed] = -np.inf
+            yield changes
+
+    def best_changes(self, by_frame: bool) -> Floats:
+        """The most that a swap can gain, for each frame or else for each slot."""
+        tables = self.changes(slice(None), self.objective.spans())
+        if by_frame:
+            return np.hstack([table.max(axis=0, initial=-np.inf) for table in tables])
+        best: Floats = np.max([table.max(axis=1) for table in tables], axis=0)
+        return best
 
 
 def improve(plan: Plan, steps: Steps, sweeps: int = _MOST_SWEEPS) -> Plan:
@@ -86,7 +97,7 @@ def _descend(plan: Plan, steps: Steps, sweeps: int) -> Plan:
     for _ in range(sweeps):
         if not plan.objective.picks or steps.stop():
             break
-        best = plan.changes(slice(None)).max(axis=1)
+        best = plan.best_changes(by_frame=False)
         order = np.argsort(-best.round(9), kind="stable")[: (best > TOLERANCE_NATS).sum()]
         if not len(order):
             break
@@ -107,7 +118,7 @@ def _swept(plan: Plan, picks: Indices, steps: Steps, may_leave_room: bool) -> Pl
         if steps.stop():
             break
         slot = plan.objective.picks.index(pick)
-        changes = plan.changes(slice(slot, slot + 1))[0]
+        changes = next(plan.changes(slice(slot, slot + 1)))[0]
         if not may_leave_room:
             costs = plan.ledger.costs
             cheapest = costs[plan.ledger.free].min(initial=costs[pick])
@@ -156,7 +167,7 @@ def _next_restart(plan: Plan, frames: Indices) -> int | None:
     picks, costs = plan.picks, plan.ledger.costs
     losses = plan.objective.losses()
     price = max(losses.sum(), 0) / max(costs[picks].sum(), 1)
-    swaps = plan.objective.exchanges(slice(None)) - price * (costs - costs[picks, None])
+    swaps = next(plan.objective.exchanges(slice(None))) - price * (costs - costs[picks, None])
     promise = np.maximum(swaps.max(axis=0), plan.objective.gains() - price * costs)
     promise[picks] = price * costs[picks] - losses
     return int(frames[first_best(promise[frames])])
