@@ -111,7 +111,8 @@ def _paint(
         for i in range(1, ROWS):
             for j in range(COLUMNS):
                 changes[layer, i, j] += changes[layer, i - 1, j]
-    return shown[2]
+    third: Singles = shown[2]
+    return third
 
 
 @kernel

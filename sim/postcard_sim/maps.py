@@ -45,7 +45,7 @@ class RoverMap:
 
     def voids(self) -> NDArray[np.bool_]:
         """NaN, and the codes such as −32768 and −9999 by which map files mark missing heights."""
-        return ~(np.abs(self.heights_m) < _HIGHEST_M) | (self.heights_m == -9999)
+        return np.asarray(~(np.abs(self.heights_m) < _HIGHEST_M) | (self.heights_m == -9999))
 
 
 def rover_map(drive: Drive) -> RoverMap:

@@ -57,7 +57,7 @@ def _total(steps: Floats) -> Floats:
     return np.concatenate([[0], np.cumsum(steps)])
 
 
-def _integrate(steps: NDArray[np.complex128], heading_deg: Floats) -> Track:
+def _integrate(steps: NDArray[np.inexact], heading_deg: Floats) -> Track:
     """Steps are north + i·east."""
     return Track(_total(np.abs(steps)), _total(steps.imag), _total(steps.real), heading_deg % 360)
 

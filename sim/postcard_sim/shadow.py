@@ -31,4 +31,4 @@ def rover_shadow(sun_bearing_deg: float, sun_elevation_deg: float) -> Singles:
         corners = np.column_stack([column, ahead - up * reach * math.cos(bearing)])
         outline = corners[ConvexHull(corners).vertices]
         PIL.ImageDraw.Draw(picture).polygon(outline.ravel().tolist(), 0)
-    return np.asarray(picture.filter(PIL.ImageFilter.BoxBlur(0.7)), np.float32) / 255
+    return np.asarray(picture.filter(PIL.ImageFilter.BoxBlur(0.7)), np.float32) / np.float32(255)

@@ -55,7 +55,7 @@ def _roughness(random: np.random.Generator, exponent: float) -> Singles:
     frequency = np.hypot(fft.fftfreq(SIDE)[:, None], fft.rfftfreq(SIDE)).astype(np.float32)
     white = random.standard_normal((SIDE, SIDE + 2), np.float32).view(np.complex64)
     field: Singles = fft.irfft2(white * (frequency + 0.008) ** -exponent)
-    return field / field.std()
+    return np.asarray(field / field.std())
 
 
 def _rocks(

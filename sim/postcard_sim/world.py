@@ -73,7 +73,7 @@ class World:
         unit = 0.5 + 0.5 * np.tanh(4 * self._units(x_m, y_m) + 0.8 * self._lobes(x_m, y_m))
         density = 0.1 * self._density(x_m, y_m) + 0.07 * self._patches(x_m, y_m)
         contrast = 1 / (1 + (footprint_m / _UNIT_M) ** 2)
-        return 0.5 + contrast * (0.84 * (unit - 0.5) + density).clip(-0.5, 0.5)
+        return np.asarray(0.5 + contrast * (0.84 * (unit - 0.5) + density).clip(-0.5, 0.5))
 
     def rocks_m(self, x_m: Floats, y_m: Floats) -> Floats:
         """The height of the rocks above the ground, at the nearest texel."""

@@ -96,7 +96,10 @@ def load(_: Any, array: Any, index: Any) -> Any:
         parts = [builder.load(pointer, align=4) for pointer in pointers]
         while len(parts) > 1:
             both = range(2 * parts[0].type.count)
-            parts = [_shuffle(builder, *parts[n : n + 2], both) for n in range(0, len(parts), 2)]
+            parts = [
+                _shuffle(builder, left, right, both)
+                for left, right in zip(parts[::2], parts[1::2], strict=True)
+            ]
         return parts[0]
 
     return _Block(array.dtype)(array, index), generate
@@ -129,7 +132,10 @@ def _rearrangement(column: Callable[[int], int]) -> Any:
     order = [side * _SIZE + row * LANES + x for row in range(ROWS) for side, x in sources]
 
     def rearrange(_: Any, left: Any, right: Any) -> Any:
-        return left(left, right), lambda _, builder, __, blocks: _shuffle(builder, *blocks, order)
+        def generate(context: Any, builder: Any, signature: Any, blocks: Any) -> Any:
+            return _shuffle(builder, blocks[0], blocks[1], order)
+
+        return left(left, right), generate
 
     return _primitive(rearrange)
 
@@ -187,14 +193,15 @@ def dot(_: Any, first: Any, second: Any) -> Any:
 def _operator(function: Any, block: _Block, emit: Callable[..., Any]) -> None:
     """Let `function` take a block, and a block or a number."""
 
-    @type_callable(function)
     def result(_: Any) -> Any:
         return lambda left, right: block if left == block else None
 
-    @lower_builtin(function, block, types.Any)
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         right = _spread(context, builder, arguments[1], signature.args[1], block)
         return emit(builder, arguments[0], right)
+
+    type_callable(function)(result)
+    lower_builtin(function, block, types.Any)(generate)
 
 
 for _function, _block, _emit in (

@@ -44,6 +44,10 @@ class Taps:
         weights = np.where(offsets.any(axis=1), symmetric.ravel(), symmetric.ravel() / 2)
         return cls(offsets[symmetric.size // 2 :], weights[symmetric.size // 2 :])
 
+    def flat(self, stride: int) -> NDArray[np.int64]:
+        """The offsets through memory whose rows lie `stride` apart."""
+        return self.offsets[:, 0] * stride + self.offsets[:, 1]
+
     @property
     def reach(self) -> tuple[int, int]:
         rows, columns = np.abs(self.offsets).max(axis=0)
@@ -70,7 +74,7 @@ class RoundPair:
 
 
 def _waves(frequencies: Floats, radius: int) -> Floats:
-    return np.cos(np.outer(frequencies, np.arange(-radius, radius + 1)))
+    return np.asarray(np.cos(np.outer(frequencies, np.arange(-radius, radius + 1))))
 
 
 def _gain(taps: Floats, frequencies: Floats) -> Floats:
@@ -78,7 +82,7 @@ def _gain(taps: Floats, frequencies: Floats) -> Floats:
 
 
 def _odd_waves(frequencies: Floats, count: int) -> Floats:
-    return 2 * np.cos(np.outer(frequencies, 2 * np.arange(count) + 1))
+    return np.asarray(2 * np.cos(np.outer(frequencies, 2 * np.arange(count) + 1)))
 
 
 def _solve(basis: Floats, target: Floats) -> Floats:

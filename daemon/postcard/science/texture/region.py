@@ -108,7 +108,7 @@ def _span(start: float, stop: float, size: int) -> slice:
 def _spread(total: int) -> Indices:
     """One index in each of equal shares of `total`, placed so that they form no pattern."""
     steps = np.arange(min(total, SPREAD_POINTS))
-    return ((steps + steps * _GOLDEN % 1) * total / max(len(steps), 1)).astype(np.int64)
+    return np.asarray((steps + steps * _GOLDEN % 1) * total / max(len(steps), 1), np.int64)
 
 
 def _resized(pixels: NDArray[Any], size: list[int]) -> Values:

@@ -65,7 +65,7 @@ def _plan(window: Plane, responses: Values, tile: Area) -> Iterator[Step]:
 
 def _correlate(source: Plane, area: Area, target: Values, taps: Taps, row_step: int = 1) -> Step:
     rows = source.view(area, taps.reach)[0, ::row_step]
-    offsets = np.outer(taps.offsets @ [source.stride, 1], [1, -1])
+    offsets = np.outer(taps.flat(source.stride), np.array([1, -1]))
     return partial(stencils.correlate, rows, target, offsets, taps.weights.astype(np.float32))
 
 
@@ -90,7 +90,7 @@ def _orient(source: Plane, area: Area, target: Values, level: int) -> Iterator[S
             into, keep = target, stencils.LARGER_MAGNITUDE if orientation else stencils.MAGNITUDE
         else:
             into, keep = target[orientation::ORIENTATIONS], stencils.SIGNED
-        offsets = pair.cross.offsets @ [blurred.stride, 1]
+        offsets = pair.cross.flat(blurred.stride)
         weights = np.vstack([pair.cross.weights, -2 * pair.cross.weights.sum(axis=0)])
         lines = blurred.view(area, pair.cross.reach)[0]
         yield partial(stencils.cross, lines, into, offsets, weights.astype(np.float32), keep)
