@@ -1,21 +1,15 @@
-"""The last stage: render the whole horizon from a candidate, and fit the pose off the grid.
+"""The last stage: render the whole horizon from a candidate, and fit the pose off the grid."""
 
-A height error e at distance d moves the skyline by e/d, and the map's errors are smooth. So the
-residuals are modelled as a Markov process along the ridge, scaled by 1/d, and a Kalman filter
-turns them into independent innovations. Each innovation is explained either by the map or, as for
-a tree or unknown terrain, by the skyline's own continuity. The score is the log of the ratio
-between that likelihood and continuity alone: how much the map helps to predict what was seen.
-"""
-
+import copy
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
-from postcard.jit import kernel
+from postcard.localisation.drift import SD_PER_RADIUS
 from postcard.localisation.horizon_table import blind_distance_m
+from postcard.localisation.resemblance import Misfit, Resemblance
 from postcard.localisation.sighting import Sighting, rotation, to_angles, to_rays, wrap_deg
 from postcard.localisation.terrain import Horizon, Terrain
 from postcard.science.covariance import Floats
@@ -23,58 +17,49 @@ from postcard.science.covariance import Floats
 X, Y, LIFT, HEADING, PITCH, ROLL, ZOOM = range(7)
 """A pose: metres east, north and above the mast; degrees; and the focal length's error in %."""
 
-_PIXEL_DEG = 0.03
-_NEARBY_SAMPLES = 15
-_SD_PER_MEDIAN = 1.35
-P = dict(
-    pix=0.03,
-    corr=4.0,
-    rough=0.1,
-    nu=4.0,
-    eps=0.05,
-    temper=0.4,
-    zoom=1.0,
-    lo=0.4,
-    hi=2.5,
-    lift=1.0,
-    blind=1.0,
-    doubt=1.0,
-)
+_PIXEL_DEG = 0.02
+_FLOOR_SHARE = 1 / 3  # of the map's error; a smaller misfit earns nothing more
+_DOUBT_M = 30.0  # over a void bridged with this much doubt, misfits are forgiven by √2
+_ABOVE_DEG, _OPEN_LENIENCY = 0.5, 2.0  # for a skyline that unknown terrain could explain
+_SMOOTH_POSTS = 4.0  # the map's errors stay alike over this many survey posts
+_SD_PER_MEDIAN = 1.48
+_SOFTNESS = 1.0, 1.0, 0.5, 0.25, 0.0
+_SETTLED = 0.05  # standard deviations
+_WIDEST_SD = 3000.0
+_JOSTLES, _JOSTLE_STEPS = np.linspace(1.5, 6, 12), 4  # in standard deviations
+_GOLDEN_ANGLE = 2.4
+_POLISH_STEPS = 10
+_FAR_POSTS, _OCCLUDED_SD = 100.0, 3.0
+_RIPPLE = 2.0  # nats
+_INFLATION = 1.6  # for what linearising leaves out; set on rendered and real skylines
+_LEAST_POSTS = 0.7  # no radius is finer than this share of the map's spacing
 
 
 class Prior(NamedTuple):
-    """Independent normal beliefs about a pose (7,).
-
-    Where `sd` is infinite the belief is uniform, over a turn of heading or over `area_m2`.
-    """
+    """Independent normal beliefs about a pose (7,). An infinite `sd` is no belief."""
 
     mean: Floats
     sd: Floats
-    area_m2: float
-
-    @property
-    def log_volume(self) -> float:
-        """The volume of poses that it allows, in units of √2π for each dimension."""
-        flat = np.array([*[math.sqrt(self.area_m2)] * 2, 0, 360, 0, 0, 0]) / math.sqrt(2 * math.pi)
-        return float(np.log(np.where(np.isinf(self.sd), flat, self.sd)).sum())
 
 
 @dataclass(frozen=True)
 class Match:
-    """A pose, its covariance (7, 7), and the step that should improve it.
+    """A rendered pose. `score` is the log posterior in nats, up to a constant.
 
-    `score` is in nats, with the prior's cost taken off. `evidence` is the log Bayes factor of the
-    poses around this one against continuity alone, by Laplace's approximation.
+    `evidence` adds the prior for the ground's slope, which is too uneven to steer a fit.
+    `step` should improve the pose, and `settled` is the size (7,) below which no step matters.
     """
 
     pose: Floats
     score: float
     evidence: float
-    covariance: Floats
     azimuth_deg: Floats
     horizon: Horizon
-    residual_deg: Floats
+    misfit: Misfit
+    jacobian: Floats
+    error_deg: Floats
     step: Floats
+    settled: Floats
 
 
 class Aligner:
@@ -83,18 +68,11 @@ class Aligner:
     def __init__(self, terrain: Terrain, mast_m: float, sighting: Sighting, prior: Prior) -> None:
         self._terrain, self._mast_m, self._prior = terrain, mast_m, prior
         seen = np.isfinite(sighting.elevation_deg)
-        self._bearing_deg = sighting.bearing_deg[seen]
-        self._elevation_deg = sighting.elevation_deg[seen]
-        self._rays = to_rays(self._bearing_deg, self._elevation_deg)
-        self._pixel_deg = P["pix"] / np.maximum(sighting.confidence[seen], 0.1)
+        self._rays = to_rays(sighting.bearing_deg[seen], sighting.elevation_deg[seen])
+        self._pixel_deg = _PIXEL_DEG / np.maximum(sighting.confidence[seen], 0.1)
         self._stride_m = 3 * max(terrain.post_m, 30.0)
-        spacing = np.diff(self._bearing_deg, prepend=-np.inf) / sighting.step_deg
-        rise = np.diff(self._elevation_deg, prepend=0.0)
-        nearby = ndimage.median_filter(np.abs(rise), _NEARBY_SAMPLES, mode="mirror")
-        typical = _SD_PER_MEDIAN * (0.7 * nearby + 0.3 * np.median(np.abs(rise)))
-        scale = np.minimum(np.maximum(typical, _PIXEL_DEG) * spacing, 10.0)
-        self._continuity = _log_student(rise / scale) - np.log(scale)
-        self._log_volume = prior.log_volume
+        self._precision = np.diag(np.minimum(prior.sd, _WIDEST_SD) ** -2)
+        self.resemblance = Resemblance(sighting)
         self.renders = 0
 
     def fit(self, start: Match | Floats, steps: int) -> Match | None:
@@ -102,10 +80,7 @@ class Aligner:
         best = start if isinstance(start, Match) else self.match(start)
         share = 1.0
         for _ in range(steps):
-            if (
-                best is None
-                or (np.abs(share * best.step) < 0.1 * best.covariance.diagonal() ** 0.5).all()
-            ):
+            if best is None or (np.abs(share * best.step) < best.settled).all():
                 break
             trial = self.match(best.pose + share * best.step)
             if trial and trial.score > best.score:
@@ -114,76 +89,141 @@ class Aligner:
                 share *= 0.4
         return best
 
+    def polish(self, match: Match) -> tuple[Match, float]:
+        """The winner's final pose and 95% radius, from the ridges that say most about them.
+
+        Near ground makes the score ripple, and a fit can be drawn to a bump that resembles one of
+        the map's errors. So far ridges now count for more, and whatever stands above the map's
+        horizon for less. Fits from all around then show how far the ripples reach.
+        """
+        distance_m = match.horizon.distance_m
+        above = match.misfit.residual_deg.clip(0) / np.hypot(match.error_deg, self._pixel_deg)
+        trust = distance_m / (distance_m + _FAR_POSTS * self._terrain.post_m)
+        fine = copy.copy(self)
+        fine.resemblance = self.resemblance.emphasising(trust / (1 + (above / _OCCLUDED_SD) ** 2))
+        first = fine.fit(match.pose, _POLISH_STEPS) or match
+        fits = [first, *fine._jostle(first)]
+        best = fine.fit(max(fits, key=lambda fit: fit.score), _POLISH_STEPS) or first
+        weights = np.exp([(fit.score - best.score) / _RIPPLE for fit in fits])
+        squares_m2 = [apart_m(fit, best) ** 2 for fit in fits]
+        ripple_m = math.sqrt(np.average(squares_m2, weights=weights))
+        self.renders = fine.renders
+        return best, math.hypot(fine.radius_m(best), 2 * ripple_m, apart_m(best, match))
+
+    def radius_m(self, match: Match) -> float:
+        """The 95% radius of one fit, from its standard deviation along the worst direction."""
+        spread_m = math.sqrt(np.linalg.eigvalsh(self.covariance(match)[:LIFT, :LIFT])[-1])
+        return math.hypot(
+            _INFLATION * spread_m / SD_PER_RADIUS, _LEAST_POSTS * self._terrain.post_m
+        )
+
     def match(self, pose: Floats) -> Match | None:
         """Render from the pose, score it, and propose the next step."""
-        terrain, reach_m = self._terrain, self._terrain.near.lattice.cell_m
-        ground, east, west, north, south = terrain.height_m(
-            pose[X] + reach_m * np.array([0, 1, -1, 0, 0]),
-            pose[Y] + reach_m * np.array([0, 0, 0, 1, -1]),
-        )
-        if math.isnan(ground):
+        terrain = self._terrain
+        ground_m, grade = _footing(terrain, pose)
+        if math.isnan(ground_m):
             return None
         self.renders += 1
         turn = rotation(*pose[HEADING:ZOOM])
         rays = self._rays * np.array([[1], [1 + pose[ZOOM] / 100], [1]])
         azimuth_deg, elevation_deg = to_angles(turn @ rays)
-        eye_m = ground + self._mast_m + pose[LIFT]
-        horizon = terrain.horizon(
-            pose[X], pose[Y], eye_m, azimuth_deg, P["blind"] * blind_distance_m(terrain)
-        )
-        residual_deg = elevation_deg - horizon.elevation_deg
-        mean_deg = elevation_deg - 0.5 * residual_deg.clip(-1, 1)
-        run_deg = np.maximum(np.gradient(np.unwrap(azimuth_deg, period=360)), 1e-3)
-        slope = (np.gradient(mean_deg) / run_deg).clip(-2, 2)
-        grade = np.nan_to_num(np.array([east - west, north - south]) / (2 * reach_m))
+        eye_m = ground_m + self._mast_m + pose[LIFT]
+        horizon = terrain.horizon(pose[X], pose[Y], eye_m, azimuth_deg, blind_distance_m(terrain))
+        residual_deg = (elevation_deg - horizon.elevation_deg).clip(-20, 20)
+        midway_deg = elevation_deg - 0.5 * residual_deg.clip(-1, 1)
+        slope = (self.resemblance.slopes @ midway_deg).clip(-2, 2)
         sight = _Sight(
             np.radians(azimuth_deg), np.radians(elevation_deg), slope, horizon.distance_m
         )
         jacobian = _jacobian(sight, grade, math.radians(pose[HEADING]), turn[:, 1])
-        whitened, sd_deg = self._whiten(pose, sight, np.column_stack([jacobian, residual_deg]))
-        outlier = np.where(horizon.is_open & (residual_deg > 0), 0.5, P["eps"])
+
+        # A height error e at distance d moves the skyline by e/d.
+        deg_per_m = np.degrees(np.cos(sight.elevation) ** 2) / horizon.distance_m
+        doubt_m = terrain.doubt_m(*_ridge_m(pose, azimuth_deg, horizon))
+        leniency = np.hypot(1, slope) * np.hypot(1, doubt_m / _DOUBT_M)
+        leniency[horizon.is_open & (residual_deg > _ABOVE_DEG)] *= _OPEN_LENIENCY
+        floor_deg = np.hypot(_FLOOR_SHARE * terrain.error_m * deg_per_m, self._pixel_deg)
+        misfit = Misfit(residual_deg, leniency, floor_deg)
+        error_deg = deg_per_m * np.hypot(terrain.error_m * np.hypot(1, slope), doubt_m)
+
         offset = pose - self._prior.mean
         offset[HEADING] = wrap_deg(offset[HEADING])
         offset /= self._prior.sd
-        score = self._score(whitened[:, -1], sd_deg, outlier) - 0.5 * float(offset @ offset)
-        step, covariance = self._solve(whitened, offset)
-        evidence = score + 0.5 * float(np.linalg.slogdet(covariance)[1]) - self._log_volume
-        return Match(pose, score, evidence, covariance, azimuth_deg, horizon, residual_deg, step)
-
-    def _whiten(self, pose: Floats, sight: "_Sight", columns: Floats) -> tuple[Floats, Floats]:
-        terrain = self._terrain
-        x_m = pose[X] + sight.distance_m * np.sin(sight.azimuth)
-        y_m = pose[Y] + sight.distance_m * np.cos(sight.azimuth)
-        deg_per_m = np.degrees(np.cos(sight.elevation) ** 2) / sight.distance_m
-        steepness = np.hypot(1, sight.slope)
-        smooth_deg = deg_per_m * np.hypot(
-            terrain.error_m * steepness, P["doubt"] * terrain.doubt_m(x_m, y_m)
-        )
-        white_deg = steepness * np.hypot(self._pixel_deg, P["rough"] * terrain.error_m * deg_per_m)
-        apart_m = np.hypot(np.diff(x_m, prepend=np.inf), np.diff(y_m, prepend=np.inf))
-        return _innovations(
-            columns, smooth_deg, white_deg, np.exp(-apart_m / (P["corr"] * terrain.post_m))
+        score = self.resemblance.score(misfit, elevation_deg - residual_deg)
+        score -= 0.5 * float(offset @ offset)
+        evidence = score + _log_footing_prior(math.hypot(*grade))
+        step, settled = self._solve(misfit, jacobian, offset / self._prior.sd)
+        return Match(
+            pose, score, evidence, azimuth_deg, horizon, misfit, jacobian, error_deg, step, settled
         )
 
-    def _score(self, innovations: Floats, sd_deg: Floats, outlier: Floats) -> float:
-        scale = min(_scale(innovations), P["hi"])
-        ratio = _log_student(innovations / scale) - np.log(scale * sd_deg) - self._continuity
-        return P["temper"] * float(np.logaddexp(np.log1p(-outlier) + ratio, np.log(outlier)).sum())
+    def covariance(self, match: Match) -> Floats:
+        """The pose's covariance (7, 7): the map's smooth errors, carried through the fit.
 
-    def _solve(self, whitened: Floats, offset: Floats) -> tuple[Floats, Floats]:
-        """Reweighted least squares on the linearised residuals: the step and its covariance."""
-        jacobian, innovations = whitened[:, :-1], whitened[:, -1]
-        precision = 1 / np.minimum(self._prior.sd, 3000.0) ** 2
-        step, left = np.zeros(len(offset)), innovations
-        for _ in range(4):
-            variance = _scale(left) ** 2
-            weighted = jacobian.T * (
-                P["temper"] * (P["nu"] + 1) / (P["nu"] * variance + left * left)
-            )
-            information = weighted @ jacobian + np.diag(precision)
-            step = -np.linalg.solve(information, weighted @ innovations + offset / self._prior.sd)
-            left = innovations + jacobian @ step
-        return step / max(1.0, math.hypot(*step[:2]) / self._stride_m), np.linalg.inv(information)
+        The errors are scaled up where the residuals show them to be larger than the map states.
+        """
+        misfit, count = match.misfit, len(match.jacobian)
+        terms = self.resemblance.terms(misfit, np.eye(count))
+        design = terms @ match.jacobian
+        weighted = design.T * self.resemblance.precisions(misfit, terms @ misfit.residual_deg)
+        inverse = np.linalg.inv(weighted @ design + self._precision)
+        gain = inverse @ weighted @ terms
+        x_m, y_m = _ridge_m(match.pose, match.azimuth_deg, match.horizon)
+        apart_m = np.hypot(x_m - x_m[:, None], y_m - y_m[:, None])
+        alike = np.exp(-apart_m / (_SMOOTH_POSTS * self._terrain.post_m))
+        noise = alike * np.outer(match.error_deg, match.error_deg) + np.diag(self._pixel_deg**2)
+        moved, absorbed = gain @ noise @ gain.T, (match.jacobian * (noise @ gain.T)).sum(axis=1)
+        left = noise.diagonal() - 2 * absorbed + (match.jacobian @ moved * match.jacobian).sum(1)
+        scale = _SD_PER_MEDIAN * np.median(np.abs(misfit.residual_deg) / np.sqrt(left.clip(1e-9)))
+        return np.asarray(max(scale, 1.0) ** 2 * moved + inverse @ self._precision @ inverse)
+
+    def _jostle(self, match: Match) -> list[Match]:
+        """Fits from a spiral of starts, at which the angles follow the position."""
+        covariance = self.covariance(match)
+        variances, axes = np.linalg.eigh(covariance[:LIFT, :LIFT])
+        follow = covariance[:, :LIFT] @ np.linalg.inv(covariance[:LIFT, :LIFT])
+        reach_m = np.sqrt(variances).clip(self._terrain.post_m / 6, self._stride_m)
+        turns = np.arange(len(_JOSTLES)) * _GOLDEN_ANGLE
+        shifts = axes * reach_m @ (np.array([np.cos(turns), np.sin(turns)]) * _JOSTLES)
+        fits = (self.fit(match.pose + follow @ shift, _JOSTLE_STEPS) for shift in shifts.T)
+        return [fit for fit in fits if fit]
+
+    def _solve(self, misfit: Misfit, jacobian: Floats, pull: Floats) -> tuple[Floats, Floats]:
+        """Reweighted least squares on the linearised residuals."""
+        terms = self.resemblance.terms(misfit, np.column_stack([jacobian, misfit.residual_deg]))
+        design, misfits, step = terms[:, :-1], terms[:, -1], np.zeros(len(pull))
+        for softness in _SOFTNESS:
+            left = misfits + design @ step
+            weighted = design.T * self.resemblance.precisions(misfit, left, softness)
+            inverse = np.linalg.inv(weighted @ design + self._precision)
+            step = -inverse @ (weighted @ misfits + pull)
+        step /= max(1.0, math.hypot(*step[:LIFT]) / self._stride_m)
+        return step, _SETTLED * np.sqrt(inverse.diagonal())
+
+
+def apart_m(first: Match, second: Match) -> float:
+    return math.hypot(first.pose[X] - second.pose[X], first.pose[Y] - second.pose[Y])
+
+
+def _log_footing_prior(grade: float) -> float:
+    """Vehicles keep to gentle ground: it is up to 90 times as likely as a steep slope."""
+    return 2 * math.log(0.12 + math.exp(-grade / 0.1))
+
+
+def _footing(terrain: Terrain, pose: Floats) -> tuple[float, Floats]:
+    """The height of the ground, and its rise for each metre east and north."""
+    reach_m = max(terrain.near.lattice.cell_m, terrain.post_m / 2)
+    ground, east, west, north, south = terrain.height_m(
+        pose[X] + reach_m * np.array([0, 1, -1, 0, 0]),
+        pose[Y] + reach_m * np.array([0, 0, 0, 1, -1]),
+    )
+    return ground, np.nan_to_num(np.array([east - west, north - south]) / (2 * reach_m))
+
+
+def _ridge_m(pose: Floats, azimuth_deg: Floats, horizon: Horizon) -> tuple[Floats, Floats]:
+    """Where on the map each point of the horizon lies."""
+    azimuth, distance_m = np.radians(azimuth_deg), horizon.distance_m
+    return pose[X] + distance_m * np.sin(azimuth), pose[Y] + distance_m * np.cos(azimuth)
 
 
 class _Sight(NamedTuple):
@@ -211,34 +251,3 @@ def _jacobian(sight: _Sight, grade: Floats, heading: float, forward: Floats) -> 
     sideways = (forward[0] * cos_a - forward[1] * sin_a) / cos_e
     zoom = math.degrees(0.01) * (forward @ ray) * (forward @ rise - sight.slope * sideways)
     return np.column_stack([east, north, lift, -sight.slope, pitch, forward @ about, zoom])
-
-
-def _scale(innovations: Floats) -> float:
-    """How much larger the errors are than the map's stated one, robustly."""
-    return max(1.35 * float(np.sort(np.abs(innovations))[len(innovations) // 2]), P["lo"])
-
-
-def _log_student(values: Floats) -> Floats:
-    return -(P["nu"] + 1) / 2 * np.log1p(values * values / P["nu"])
-
-
-@kernel
-def _innovations(
-    columns: Floats, smooth: Floats, white: Floats, correlation: Floats
-) -> tuple[Floats, Floats]:
-    """Whiten each column for the noise smooth·g + white·ε, where g is Markov with unit variance."""
-    count, width = columns.shape
-    whitened, sd = np.empty((count, width)), np.empty(count)
-    state, variance = np.zeros(width), 1.0
-    for at in range(count):
-        keep = correlation[at]
-        variance = keep * keep * variance + 1 - keep * keep
-        sd[at] = math.sqrt(smooth[at] ** 2 * variance + white[at] ** 2)
-        gain = variance * smooth[at] / sd[at]
-        for column in range(width):
-            whitened[at, column] = (columns[at, column] - smooth[at] * keep * state[column]) / sd[
-                at
-            ]
-            state[column] = keep * state[column] + gain * whitened[at, column]
-        variance -= gain * gain
-    return whitened, sd

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from postcard.science.covariance import Floats, Indices
+from postcard.science.covariance import Floats
 from postcard.science.request import Mask
 
 
@@ -38,11 +38,6 @@ class BoundedRatio:
     def marginal(self, axis: int | tuple[int, ...]) -> "BoundedRatio":
         """Sum out the given axes."""
         return BoundedRatio(self.lower.sum(axis), self.upper.sum(axis))
-
-    def grouped(self, groups: Indices) -> "BoundedRatio":
-        """The marginal over events, given each state's event number."""
-        lower, upper = (np.bincount(groups.ravel(), m.ravel()) for m in (self.lower, self.upper))
-        return BoundedRatio(lower.astype(float), upper.astype(float))
 
     def probability(self, event: Mask) -> tuple[float, float]:
         """l(A) / (l(A) + u(Aᶜ)) and u(A) / (u(A) + l(Aᶜ))."""

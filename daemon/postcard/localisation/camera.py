@@ -36,8 +36,8 @@ class Pinhole:
     def __post_init__(self) -> None:
         if not self.width / 12 < self.focal_px < self.width * 120:
             raise InputError(
-                f"a focal length of {self.focal_px:g} px cannot belong to a picture {self.width} px "
-                "wide; give it in pixels: millimetres × picture width ÷ sensor width"
+                f"a focal length of {self.focal_px:g} px cannot belong to a picture {self.width} "
+                "px wide; give it in pixels: millimetres × picture width ÷ sensor width"
             )
         if len(self.distortion) > 5:
             raise InputError("the lens model has at most five terms; give k1,k2,p1,p2,k3")

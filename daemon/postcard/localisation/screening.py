@@ -24,6 +24,7 @@ REGION_CELLS = 5  # a candidate stands for the cells this near, which cannot be 
 _REGION_DEG = 6.0
 _FREEDOM = 20.0  # the map's errors are smooth, so a skyline is worth about this many measurements
 _NOISE_DEG = 0.03
+_WIDENING, _WIDEST = 1.4, 60  # the margin of computed hypotheses, in temperatures
 _SLICE = 250_000  # evaluations between looks at the deadline
 _PEAK_GAP = 0.1, 0.02  # log(u / l) for each peak, and more for each degree of its height
 
@@ -63,13 +64,17 @@ class Seed(NamedTuple):
 
 @dataclass(frozen=True)
 class Shortlist:
-    """`posterior` is over the cells of `lattice`. `seeds` are the cheapest first."""
+    """`posterior` is over the cells of `lattice`. `seeds` are the cheapest first.
+
+    If `certified`, the regions around the seeds surely hold 95% of the posterior.
+    """
 
     lattice: Lattice
     posterior: BoundedRatio
     seeds: list[Seed]
     stages: list[Stage]
     hypotheses: int
+    certified: bool
 
     def region(self, seeds: list[Seed]) -> Mask:
         return _region(self.lattice, seeds)
@@ -101,28 +106,23 @@ def screen(
                 return False
         return True
 
-    finished, for_optimum = reach(0), int(search.work.sum())
+    finished = reach(0)
     search.dive()
     noise = _NOISE_DEG * UNITS_PER_DEG * whole.weight.sum(axis=1).max()
     temperature = max(search.best_cost, noise, 1) / _FREEDOM
     gap = _fixed_gap(whole) if effort.likelihood == "peaks" else 0.0
     margin = temperature
     while True:
-        margin *= 1.4
+        margin *= _WIDENING
         finished = finished and reach(margin)
         seeds = _distinct(search.computed(margin), lattice, whole, azimuths, effort.candidates)
-        posterior = search.posterior(temperature)
+        computed = search.posterior(temperature)
+        posterior = BoundedRatio(computed.lower * math.exp(-gap), computed.upper)
         certified = posterior.probability(_region(lattice, seeds))[0] >= ROBUST
-        if (
-            certified
-            or not finished
-            or len(seeds) == effort.candidates
-            or margin > 60 * temperature
-        ):
-            break
-    posterior = BoundedRatio(posterior.lower * math.exp(-gap), posterior.upper)
-    stages = _stages(search, for_optimum, len(seeds))
-    return Shortlist(lattice, posterior, seeds, stages, search.size)
+        room = len(seeds) < effort.candidates and margin < _WIDEST * temperature
+        if certified or not (finished and room):
+            stages = _stages(search, len(seeds))
+            return Shortlist(lattice, posterior, seeds, stages, search.size, certified)
 
 
 def crop(table: HorizonTable, area: Area) -> tuple[Lattice, np.typing.NDArray[np.int16], Mask]:
@@ -187,7 +187,7 @@ def _region(lattice: Lattice, seeds: list[Seed]) -> Mask:
     return region
 
 
-def _stages(search: PrunedSearch, for_optimum: int, seeds: int) -> list[Stage]:
+def _stages(search: PrunedSearch, seeds: int) -> list[Stage]:
     """A level's candidates are the blocks that had to be split."""
     stages = []
     for level in range(LEVELS - 1, 0, -1):

@@ -52,6 +52,14 @@ class Sighting:
     def is_panorama(self) -> bool:
         return self.span_deg > 150
 
+    def relief_deg(self) -> float:
+        """The farthest that five samples together stray from the nearest flat horizon."""
+        seen = np.isfinite(self.elevation_deg)
+        bearing, line_deg = np.radians(self.bearing_deg[seen]), self.elevation_deg[seen]
+        tilts = np.column_stack([np.ones(len(bearing)), np.sin(bearing), np.cos(bearing)])
+        left_deg = line_deg - tilts @ np.linalg.lstsq(tilts, line_deg, rcond=None)[0]
+        return float(np.abs(np.convolve(left_deg, np.ones(5) / 5)).max())
+
     def tilt_prior(self) -> tuple[tuple[float, float], tuple[float, float]]:
         """The mean and standard deviation of pitch, and of roll."""
         unread = _PANORAMA_TILT_DEG if self.is_panorama else _FRAME_TILT_DEG
@@ -63,7 +71,7 @@ class Sighting:
 def gather(
     bearing_deg: Floats, elevation_deg: Floats, confidence: Floats, attitude: Attitude
 ) -> Sighting:
-    """Average points of a skyline, in any order and with overlaps, into even steps of 1° or less."""
+    """Average points of a skyline, in any order and with overlaps, into even steps of at most 1°."""
     seen = np.isfinite(bearing_deg + elevation_deg) & (confidence > 0)
     if seen.sum() < 2:
         return Sighting(0.0, 1.0, np.empty(0), np.empty(0), attitude)

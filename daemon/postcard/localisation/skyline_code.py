@@ -18,6 +18,7 @@ from postcard.localisation.sighting import Attitude, Sighting
 
 MAGIC = b"PCSK"
 SUFFIX = ".skyline"
+MAX_BYTES = 16_384
 _VERSION = 1
 _HEADER = struct.Struct("<7f")
 _UNIT_DEG = 0.02

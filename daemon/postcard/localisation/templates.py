@@ -66,7 +66,7 @@ def make_templates(
     grids = [_tilt_grid(*prior, step) for prior, step in
              zip(sighting.tilt_prior(), _TILT_STEP_DEG, strict=True)]  # fmt: skip
     tilts_deg = np.array(list(itertools.product(grids[0][0], grids[1][0])))
-    lines = np.array([_levelled(sighting, *tilt, azimuths) for tilt in tilts_deg])
+    lines = np.array([levelled(sighting, *tilt, azimuths) for tilt in tilts_deg])
     elevation, confidence = lines[:, 0], lines[:, 1]
     at_peak = np.zeros(elevation.shape, bool)
     for line, marks in zip(elevation, at_peak, strict=True):
@@ -104,7 +104,7 @@ def _tilt_grid(mean_deg: float, sd_deg: float, step_deg: float) -> tuple[Floats,
     return trials, min(spacing / 2, sd_deg)
 
 
-def _levelled(sighting: Sighting, pitch_deg: float, roll_deg: float, azimuths: int) -> Floats:
+def levelled(sighting: Sighting, pitch_deg: float, roll_deg: float, azimuths: int) -> Floats:
     """Elevation (NaN where unseen) and confidence at the table's azimuths, at heading 0."""
     seen = np.isfinite(sighting.elevation_deg)
     rays = to_rays(sighting.bearing_deg[seen], sighting.elevation_deg[seen])

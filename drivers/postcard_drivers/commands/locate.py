@@ -61,5 +61,5 @@ def locate(images: tuple[Path, ...], as_json: bool, **options: Any) -> None:
     """
     from postcard_drivers.maps.photographs import Query, describe_location, locate_pictures, summary
 
-    location = locate_pictures(images, Query(**options))
-    show(summary(location), describe_location(location), as_json)
+    location, sighting = locate_pictures(images, Query(**options))
+    show(summary(location, sighting), describe_location(location), as_json)

@@ -16,7 +16,8 @@ from postcard.science.covariance import Floats
 
 _WIDTH, _MAP_SIDE, _MARGIN = 1024, 600, 16
 _SEEN, _MATCHED, _INK, _PAPER = (255, 196, 0), (0, 220, 255), (20, 20, 20), (255, 255, 255)
-_DECADES = 4  # of probability, that the map's colour spans
+_POSSIBLE, _COMPUTED = (255, 170, 0), (220, 20, 30)
+_DECADES = 3  # of probability, that the map's colour spans
 
 
 def draw_location(
@@ -68,7 +69,8 @@ def _summary(location: Location, terrain: Terrain) -> Image.Image:
     lines += [
         "",
         "Yellow: the skyline seen. Blue: the map's.",
-        "Red: upper probability; north is up.",
+        "Red: probability that the screening computed.",
+        "Orange: what it could not rule out. North is up.",
     ]
     if location.shortlist:
         panel.paste(_probability_map(location, location.shortlist, terrain))
@@ -79,13 +81,16 @@ def _summary(location: Location, terrain: Terrain) -> Image.Image:
 
 
 def _probability_map(location: Location, shortlist: Shortlist, terrain: Terrain) -> Image.Image:
-    at, upper = shortlist.lattice, shortlist.posterior.upper
+    at, lower, upper = shortlist.lattice, shortlist.posterior.lower, shortlist.posterior.upper
     x_m, y_m = (axis.ravel() for axis in at.centres())
     lit_m = terrain.height_m(x_m + at.cell_m, y_m - at.cell_m) - terrain.height_m(x_m, y_m)
     contrast_m = 2 * np.abs(np.nan_to_num(lit_m)).mean() or 1.0
     shade = np.nan_to_num(170 + 70 * np.tanh(lit_m / contrast_m)).reshape(*upper.shape, 1)
-    heat = 1 + np.log10(np.maximum(upper / upper.max(), 10.0**-_DECADES))[..., None] / _DECADES
-    colours = shade + heat * (np.array([220, 20, 30]) - shade)
+    colours = shade
+    for measure, colour, strength in (upper, _POSSIBLE, 0.35), (lower, _COMPUTED, 1.0):
+        share = np.maximum(measure / (measure.max() or 1.0), 10.0**-_DECADES)
+        heat = strength * (1 + np.log10(share)[..., None] / _DECADES)
+        colours = colours + heat * (np.array(colour) - colours)
     px_per_cell = _MAP_SIDE / max(upper.shape)
     size = round(at.columns * px_per_cell), round(at.rows * px_per_cell)
     picture = Image.fromarray(colours.astype(np.uint8)).resize(size)

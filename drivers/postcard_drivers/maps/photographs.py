@@ -11,19 +11,18 @@ import msgspec
 
 from postcard.durable import write_durably
 from postcard.errors import InputError
-from postcard.imaging import Image, Pixels, decode
+from postcard.imaging import Pixels
 from postcard.localisation import skyline_code
 from postcard.localisation.camera import Pinhole, Shot, Strip, sight
 from postcard.localisation.horizon_table import HorizonTable
 from postcard.localisation.locating import Location, locate, whole_area
+from postcard.localisation.peaks import find_peaks
 from postcard.localisation.screening import Area, Effort
 from postcard.localisation.sighting import Attitude, Sighting
-from postcard.localisation.templates import Likelihood
-from postcard.models.sky import find_skyline
+from postcard.localisation.templates import PEAK_COUNT, Likelihood
 from postcard_drivers.maps.drawing import draw_location
-from postcard_drivers.maps.tables import is_table_file, open_table, table_from_dem
-
-_NARROW_DEG = 30  # a view narrower than this needs a table of half degrees
+from postcard_drivers.maps.tables import azimuths_for, is_table_file, open_table, table_from_dem
+from postcard_drivers.skylines import read_skyline
 
 
 class Query(msgspec.Struct, frozen=True, kw_only=True):
@@ -55,13 +54,14 @@ class Query(msgspec.Struct, frozen=True, kw_only=True):
     save_skyline: Path | None = None
 
 
-def locate_pictures(paths: Sequence[Path], query: Query) -> Location:
+def locate_pictures(paths: Sequence[Path], query: Query) -> tuple[Location, Sighting]:
     """`paths` are pictures taken from one spot, or one skyline file."""
     for out in (query.draw, query.save_skyline):
         if out and out.exists() and any(map(out.samefile, [*paths, query.dem])):
             raise InputError(f"{out} is one of the inputs; give the output another name")
+    query.dem.stat()
     sighting, pictures = _read_sighting(paths, query)
-    table, area = _read_map(query, 720 if sighting.span_deg < _NARROW_DEG else 360)
+    table, area = _read_map(query, azimuths_for(sighting))
     give_up = time.monotonic() + (math.inf if query.deadline is None else query.deadline)
     effort = Effort(query.likelihood)
     location = locate(table, sighting, area, effort, lambda: time.monotonic() > give_up)
@@ -71,12 +71,13 @@ def locate_pictures(paths: Sequence[Path], query: Query) -> Location:
         png = io.BytesIO()
         draw_location(location, table.terrain, pictures).save(png, "PNG")
         _save(query.draw, png.getvalue())
-    return location
+    return location, sighting
 
 
-def summary(location: Location) -> dict[str, object]:
+def summary(location: Location, sighting: Sighting) -> dict[str, object]:
     """The result as plain data."""
     best = location.best
+    peaks = find_peaks(sighting.elevation_deg, sighting.start_deg, sighting.step_deg)
     names = "lat", "lon", "radius_95_m", "heading_deg", "pitch_deg", "roll_deg"
     return {
         "status": location.status,
@@ -84,6 +85,7 @@ def summary(location: Location) -> dict[str, object]:
         "reason": location.reason,
         "cut_short": location.cut_short,
         "candidates": msgspec.to_builtins(location.candidates),
+        "peaks": [peak._asdict() for peak in peaks[:PEAK_COUNT]],
         "hypotheses": location.shortlist.hypotheses if location.shortlist else 0,
         "stages": msgspec.to_builtins(location.stages),
     }
@@ -121,19 +123,25 @@ def _read_sighting(
         )
     pictures = []
     for path, turn_deg in zip(paths, turns_deg, strict=True):
-        data = path.read_bytes()
+        if len(paths) == 1 and (stored := _stored_sighting(path)):
+            return replace(stored, attitude=_attitude(stored.attitude, query)), []
+        pixels, skyline = read_skyline(path)
         try:
-            if data.startswith(skyline_code.MAGIC) and len(paths) == 1:
-                stored = skyline_code.decode_sighting(data)
-                return replace(stored, attitude=_attitude(stored.attitude, query)), []
-            pixels = decode(Image(data))
-            camera, skyline = _camera(pixels, query), find_skyline(pixels)
+            camera = _camera(pixels, query)
         except InputError as error:
-            remedy = "" if ";" in str(error) else "; give a whole JPEG, PNG or TIFF picture"
-            raise InputError(f"{path}: {error}{remedy}") from None
+            raise InputError(f"{path}: {error}") from None
         shot = Shot(camera, skyline.rows, skyline.confidence, turn_deg, query.mast_pitch)
         pictures.append((pixels, shot))
     return sight([shot for _, shot in pictures], _attitude(Attitude(), query)), pictures
+
+
+def _stored_sighting(path: Path) -> Sighting | None:
+    with path.open("rb") as file:
+        data = file.read(skyline_code.MAX_BYTES)
+    try:
+        return skyline_code.decode_sighting(data) if data.startswith(skyline_code.MAGIC) else None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 def _attitude(stored: Attitude, query: Query) -> Attitude:
@@ -148,6 +156,8 @@ def _camera(pixels: Pixels, query: Query) -> Pinhole | Strip:
         return Strip(width, height, query.panorama, query.horizon_row, query.cylindrical)
     if query.focal_px is None or query.panorama is not None:
         raise InputError("its lens is unclear; give either --focal-px F or --panorama 360")
+    if width >= 3 * height and math.isclose(width, math.tau * query.focal_px, rel_tol=0.01):
+        return Strip(width, height, 360, query.horizon_row, cylindrical=True)
     if query.centre_px and len(query.centre_px) != 2:
         raise InputError("its principal point is unclear; write --centre-px like 511.5,383.5")
     centre_px = (query.centre_px[0], query.centre_px[1]) if query.centre_px else None

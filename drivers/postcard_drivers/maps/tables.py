@@ -8,8 +8,16 @@ from pathlib import Path
 from postcard import map_file
 from postcard.errors import InputError
 from postcard.localisation.horizon_table import MAST_M, HorizonTable, build_table
+from postcard.localisation.sighting import Sighting
 from postcard.localisation.terrain import Lattice
 from postcard_drivers.maps.elevation import read_terrain
+
+_NARROW_DEG = 30
+
+
+def azimuths_for(sighting: Sighting) -> int:
+    """A narrow view needs a table of half degrees."""
+    return 720 if sighting.span_deg < _NARROW_DEG else 360
 
 
 def table_from_dem(
