@@ -91,7 +91,7 @@ def build_table(
         planes = np.empty((_BATCH, lattice.rows, lattice.columns), np.int16)
         for index, plane in enumerate(planes, start=first):
             _sweep_plane(relief, lattice, 360 * index / azimuths, mast_m, nearest_m, plane)
-        angles[:, :, first : first + _BATCH] = planes.transpose(1, 2, 0)
+        _interleave(planes.reshape(_BATCH, -1), angles.reshape(-1, azimuths), first)
 
     for _ in mapper(sweep_batch, range(0, azimuths, _BATCH)):
         pass
@@ -146,8 +146,17 @@ def _sweep_plane(
         ahead, out = (0.0, math.copysign(cell_m, north)), out.T
         lines = _Lines((x_m, y_m), ahead, (cell_m, 0.0), east / abs(north))
     tangents, is_open = _sweep(relief, lines, out.shape, float(mast_m), float(near_m))
-    halves = np.rint(np.arctan(tangents) * np.float32(90 * UNITS_PER_DEG / math.pi))
-    out[:] = 2 * halves.astype(np.int16) + is_open
+    halves = np.arctan(tangents, out=tangents)
+    halves *= 90 * UNITS_PER_DEG / math.pi
+    out[:] = 2 * np.rint(halves, out=halves).astype(np.int16) + is_open
+
+
+@kernel
+def _interleave(planes: Angles, cells: Angles, first: int) -> None:
+    """cells[:, first : first + _BATCH] = planes.T, several times as fast."""
+    for cell in range(np.uint64(len(cells))):
+        for plane in range(_BATCH):
+            cells[cell, np.uint64(first + plane)] = planes[plane, cell]
 
 
 @kernel
@@ -219,24 +228,23 @@ def _tangents(
     is_open: Mask,
 ) -> None:
     along, height = profile
-    one, two = np.uint64(1), np.uint64(2)
+    one = np.uint64(1)
 
-    def touch(size: np.uint64, s: float, h: float) -> np.uint64:
-        """The size of the hull up to its tangent point from (s, h)."""
-        while size > one:
-            near, far = size - one, size - two
-            if (hull[near, 1] - h) * (hull[far, 0] - s) > (hull[far, 1] - h) * (hull[near, 0] - s):
-                break
-            size = near
-        return size
+    def hides(near: np.uint64, s: float, h: float) -> bool:
+        """Whether a point of the hull, seen from (s, h), stands above the next one out."""
+        far = near - one
+        return bool(
+            (hull[near, 1] - h) * (hull[far, 0] - s) > (hull[far, 1] - h) * (hull[near, 0] - s)
+        )
 
-    size, unknown = np.uint64(0), along[-1]
+    size, top, unknown = np.uint64(0), np.uint64(0), along[-1]
     for at in range(len(along) - 1, skip - 1, -1):
         s, h = along[np.uint64(at)], height[np.uint64(at)]
         if math.isnan(h):
             unknown = s
         else:
-            size = touch(size, s, h)
+            while size > one and not hides(size - one, s, h):
+                size -= one
             hull[size, 0], hull[size, 1] = s, h
             size += one
         if at - skip < len(tangents):
@@ -244,7 +252,11 @@ def _tangents(
             s, h = along[eye], height[eye] + mast
             tangent = -1e3 + 0 * h
             if size:
-                top = touch(size, s, h) - one
+                top = min(top, size - one)  # the last eye's tangent is seldom far off
+                while top + one < size and hides(top + one, s, h):
+                    top += one
+                while top and not hides(top, s, h):
+                    top -= one
                 tangent = (hull[top, 1] - h) / (hull[top, 0] - s)
             ceiling = relief.ceiling_m - relief.drop_per_m2 * unknown * unknown
             is_open[eye] = not ceiling <= h + tangent * (unknown - s)

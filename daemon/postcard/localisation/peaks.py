@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from postcard.jit import kernel
 from postcard.science.covariance import Floats
 
 MIN_PROMINENCE_DEG = 0.1
@@ -27,30 +28,37 @@ def find_peaks(elevation_deg: Floats, start_deg: float, step_deg: float) -> list
     """Peaks of an evenly sampled skyline, the most prominent first. NaN ends a slope."""
     count = len(elevation_deg)
     closed = abs(count * step_deg - 360) < 1.5 * step_deg
-    line = np.tile(elevation_deg, 3) if closed else elevation_deg
-    summits = np.flatnonzero((line[1:-1] > line[:-2]) & (line[1:-1] >= line[2:])) + 1
-    peaks = []
-    for top in summits[(summits >= count) & (summits < 2 * count)] if closed else summits:
-        slopes = _down_to(line[top::-1], line[top]), _down_to(line[top:], line[top])
-        prominence = float(line[top] - max(slope.min() for slope in slopes))
-        if prominence >= MIN_PROMINENCE_DEG:
-            level = line[top] - prominence / 2
-            widths, areas = np.transpose([_above(slope - level) for slope in slopes])
-            bearing = start_deg + step_deg * (top % count)
-            roundness = areas.sum() / (widths.sum() * prominence / 2)
-            shape = bearing, line[top], prominence, widths.sum() * step_deg, roundness
-            peaks.append(Peak(*map(float, shape)))
-    return sorted(peaks, key=lambda peak: -peak.prominence_deg)
+    line = np.tile(elevation_deg.astype(float), 3 if closed else 1)
+    shapes = _measure(line, *((count, 2 * count) if closed else (1, count - 1)))
+    shapes = shapes[shapes[:, 2] >= MIN_PROMINENCE_DEG]
+    shapes[:, 0] = start_deg + step_deg * (shapes[:, 0] % max(count, 1))
+    shapes[:, 3] *= step_deg
+    return [Peak(*shape) for shape in shapes[np.argsort(-shapes[:, 2], kind="stable")].tolist()]
 
 
-def _down_to(slope: Floats, height: float) -> Floats:
-    """The slope as far as higher ground or a gap."""
-    return slope[: np.append(~(slope <= height), True).argmax()]
-
-
-def _above(slope: Floats) -> tuple[float, float]:
-    """Width and area, in samples, of a falling slope until it first crosses zero."""
-    end = int((slope <= 0).argmax())
-    last = slope[end - 1] / (slope[end - 1] - slope[end])
-    area = (slope[: end - 1].sum() + slope[1:end].sum() + last * slope[end - 1]) / 2
-    return end - 1 + last, area
+@kernel
+def _measure(line: Floats, first: int, end: int) -> Floats:
+    """A Peak's fields for each summit, with bearing and extent counted in samples."""
+    shapes, count = np.empty((len(line), 5)), 0
+    for top in range(first, end):
+        height = line[top]
+        if not line[top - 1] < height >= line[top + 1]:
+            continue
+        saddle = -np.inf
+        for way in (-1, 1):
+            at, lowest = top, height
+            while 0 <= at < len(line) and line[at] <= height:
+                at, lowest = at + way, min(lowest, line[at])
+            saddle = max(saddle, lowest)
+        level, width, area = (height + saddle) / 2, 0.0, 0.0
+        for way in (-1, 1):
+            at = top
+            while line[at] > level:
+                above, beyond = line[at] - level, line[at + way] - level
+                run = 1.0 if beyond > 0 else above / (above - beyond)
+                at, width, area = at + way, width + run, area + run * (above + max(beyond, 0)) / 2
+        shape = float(top), height, height - saddle, width, area / (width * (height - level))
+        for field in range(5):
+            shapes[count, field] = shape[field]
+        count += 1
+    return shapes[:count]

@@ -85,15 +85,16 @@ def make_templates(
     values = np.stack([elevation, second], axis=-1)
     weight = np.isfinite(values) * confidence[..., None] * weights
     start, length = _window(np.isfinite(elevation).any(axis=0))
-
-    def pack(features: Floats, units: float = UNITS_PER_DEG) -> Angles:
-        whole = np.nan_to_num(np.broadcast_to(features, values.shape)) * units
-        kept = np.roll(whole, -start, 1)[:, :length].reshape(len(values), -1)
-        return np.pad(np.rint(kept), ((0, 0), (0, -2 * length % CHUNK))).astype(np.int16)
-
-    intervals = pack(values - slack), pack(values + slack), pack(np.array(caps_deg))
-    whole = Templates(tilts_deg, start, *intervals, pack(weight, 1))
-    return whole, whole._replace(weight=pack(weight * at_peak[..., None], 1))
+    kept = (start + np.arange(length)) % azimuths
+    parts = np.empty((5, *values.shape))
+    parts[0], parts[1], parts[2] = values - slack, values + slack, caps_deg
+    parts[:3] *= UNITS_PER_DEG
+    parts[3], parts[4] = weight, weight * at_peak[..., None]
+    parts[np.isnan(parts)] = 0
+    packed = np.zeros((5, len(values), 2 * length + -2 * length % CHUNK), np.int16)
+    packed[..., : 2 * length] = np.rint(parts.take(kept, axis=2)).reshape(5, len(values), -1)
+    whole = Templates(tilts_deg, start, *packed[:4])
+    return whole, whole._replace(weight=packed[4])
 
 
 def _tilt_grid(mean_deg: float, sd_deg: float, step_deg: float) -> tuple[Floats, float]:
