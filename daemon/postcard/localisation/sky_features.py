@@ -75,6 +75,15 @@ def edge_strength(scene: Scene) -> Singles:
     return _gradients(_extend(scene, scene.channels))[0]
 
 
+def first_edge_scores(scene: Scene) -> Singles:
+    """(height + 1, width) log odds, by how far each edge outdoes the noise and all edges above."""
+    strength = _gradients(ndimage.gaussian_filter(scene.channels, (0, 0.7, 0.7)))[0]
+    noise = 3 * np.median(strength[: 2 + len(strength) // 30]) + 3 * _FAINT
+    above = np.maximum(_shift(np.maximum.accumulate(strength), -5), noise)
+    here = np.maximum(_shift(strength, -1) + _shift(strength, 0), _FAINT) / 2
+    return np.asarray(6 * np.log(here / above), np.float32)
+
+
 def boundary_features(scene: Scene) -> Iterator[Singles]:
     """Planes of (height + 1, width), in which row r describes the boundary above pixel row r."""
     channels = _extend(scene, scene.channels)

@@ -3,9 +3,12 @@
 A small network scores every boundary between rows of the reduced picture. A Markov chain across
 the columns turns the scores into a posterior for each column, and the likeliest boundary is then
 placed to a fraction of a pixel in the full picture.
+
+The network knows daylight on Earth and Mars. Where it is unsure of a whole picture, as under an
+airless sky or in a rendering, the first edge below a featureless sky is tried instead.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +22,7 @@ from postcard.localisation.sky_features import (
     Scene,
     Singles,
     boundary_features,
+    first_edge_scores,
     reduce_scene,
 )
 
@@ -30,7 +34,8 @@ MIN_SIDE_PX = 8
 _EVIDENCE = 0.25  # neighbouring columns share pixels, so each counts for less than a whole one
 _STEP_ODDS = 0.25  # for each row between the boundaries of neighbouring columns
 _LEAP_ODDS = 1e-30
-_BLACK_SKY_CONFIDENCE = 0.5
+_SURE, _UNSURE = 0.8, 0.6
+_SURE_SHARE_UNDER_BLACK = 0.1
 _SCORES_AT_ONCE = 4096
 
 
@@ -53,7 +58,12 @@ def extract_skyline(pixels: Pixels, network: Network) -> Skyline:
             f"give a grey or RGB one at least {MIN_SIDE_PX} pixels each way"
         )
     scene = reduce_scene(pixels)
-    return trace(pixels, scene, score_boundaries(scene, network))
+    found = _trace(pixels, scene, score_boundaries(scene, network))
+    if found.confidence.mean() >= _UNSURE or _is_mosaic(scene, found):
+        return found
+    whole = replace(scene, top=0 * scene.top, bottom=0 * scene.top + scene.channels.shape[1])
+    plain = _trace(pixels, whole, first_edge_scores(whole))
+    return plain if plain.confidence.mean() >= _SURE else found
 
 
 def score_boundaries(scene: Scene, network: Network) -> Singles:
@@ -69,7 +79,7 @@ def score_boundaries(scene: Scene, network: Network) -> Singles:
     return scores
 
 
-def trace(pixels: Pixels, scene: Scene, scores: Singles) -> Skyline:
+def _trace(pixels: Pixels, scene: Scene, scores: Singles) -> Skyline:
     """The skyline that these scores imply."""
     rows, columns = np.arange(len(scores))[:, None], np.arange(scores.shape[1])
     possible = (rows >= scene.top) & (rows <= scene.bottom)
@@ -80,9 +90,6 @@ def trace(pixels: Pixels, scene: Scene, scores: Singles) -> Skyline:
     seen = (best > scene.top) & (best < scene.bottom)
     support = ndimage.uniform_filter1d(scores[best, columns], 9)
     confidence = near[best, columns] * special.expit(support)
-    if seen.mean() < 0.1 and _is_black_sky(scene):
-        best, seen = scene.top - 1, (scene.top > 2) & (scene.top < scene.bottom)
-        confidence = np.full(len(best), _BLACK_SKY_CONFIDENCE)
     source = np.minimum(np.arange(pixels.shape[1]) // scene.factor, columns[-1])
     centres = (np.arange(pixels.shape[1]) + 0.5) / scene.factor - 0.5
     coarse = np.rint(np.interp(centres, columns, best) * scene.factor).astype(np.intp)
@@ -90,14 +97,14 @@ def trace(pixels: Pixels, scene: Scene, scores: Singles) -> Skyline:
     return Skyline(np.where(seen[source], fine, np.nan), (confidence * seen)[source].clip(0, 1))
 
 
-def _is_black_sky(scene: Scene) -> bool:
-    """Whether black above bare ground is an airless sky. Fill has straight edges; hills do not."""
-    reach = max(1, len(scene.top) // 24)
-    bend = scene.top[2 * reach :] + scene.top[: -2 * reach] - 2 * scene.top[reach:-reach]
+def _is_mosaic(scene: Scene, found: Skyline) -> bool:
+    """Whether black at the top is fill and not sky: it is at the bottom too, or above a skyline."""
     return bool(
-        np.mean(scene.top > 2) > 0.5
-        and np.mean(scene.bottom == scene.channels.shape[1]) > 0.5
-        and np.mean(np.abs(bend) > 1) > 0.5
+        np.mean(scene.top > 0) > 0.5
+        and (
+            np.mean(scene.bottom < scene.channels.shape[1]) > 0.5
+            or np.mean(found.confidence > _SURE) > _SURE_SHARE_UNDER_BLACK
+        )
     )
 
 

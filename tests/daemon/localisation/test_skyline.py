@@ -59,14 +59,24 @@ def test_the_black_steps_around_a_mosaic_are_not_the_skyline():
     assert np.abs(found.rows - rows)[12:].max() < 1
 
 
-def test_a_black_sky_is_sky():
-    pixels, rows = landscape(sky=(0, 0, 0))
-    assert np.quantile(np.abs(find_skyline(grey(pixels)).rows - rows), 0.95) < 0.5
+@pytest.mark.parametrize("sky", [(0, 0, 0), (5, 5, 5), (20, 30, 70)])
+def test_a_dark_sky_is_sky(sky):
+    pixels, rows = landscape(sky=sky)
+    found = find_skyline(grey(pixels))
+    assert np.quantile(np.abs(found.rows - rows), 0.95) < 0.5
+    assert np.median(found.confidence) > 0.8
 
 
-def test_black_fill_straight_above_ground_is_not_sky():
+@pytest.mark.parametrize("sky, ground", [(255, 0), (0, 140), (200, 80)])
+def test_a_rendering_in_two_tones_is_traced(sky, ground):
+    rows = landscape()[1].round()
+    found = find_skyline(np.where(np.arange(160)[:, None] < rows, sky, ground).astype(np.uint8))
+    assert np.abs(found.rows - rows).max() <= 1 and found.confidence.mean() > 0.6
+
+
+def test_black_fill_around_bare_ground_is_not_sky():
     pixels = landscape(400)[0][240:]
-    pixels[np.arange(160)[:, None] < 8 + np.arange(240) % 80 // 4] = 0
+    pixels[np.arange(160)[:, None] < 8 + np.arange(240) % 80 // 4] = pixels[-12:] = 0
     assert np.isnan(find_skyline(pixels).rows).all()
 
 
