@@ -11,9 +11,10 @@ from postcard.errors import InputError
 from postcard.science.attributes import Attributes
 from postcard.science.choice import choose
 from postcard.science.covariance import Floats, Indices
+from postcard.science.hypotheses import in_trained_units
 from postcard.science.model import LEVELS_PER_UNIT, Content, Model
 from postcard.science.prior import inputs
-from postcard.science.reconstruction import Reconstructor, in_trained_units
+from postcard.science.reconstruction import Reconstructor
 from postcard.science.request import Request
 from postcard.science.route import measured_route
 from postcard_ground.modelling.baselines import interpolation_errors
@@ -84,7 +85,7 @@ def cross_validate(model: Model, attributes: Attributes, labels: Labels) -> list
             shown = rows[~out], values[~out]
             retrained = Reconstructor(retrain(model, attributes, {label: shown}), attributes, label)
             misses[:, out] = [
-                each.estimate(*shown).mean[rows[out]] - values[out] for each in (flying, retrained)
+                each.median(*shown)[rows[out]] - values[out] for each in (flying, retrained)
             ]
         comparisons.append(Comparison(label, len(rows), *np.abs(misses).mean(axis=1).tolist()))
     return comparisons
@@ -105,7 +106,7 @@ def budget_curve(
             break
         request = Request(count, np.ones(len(values), np.int64), allowed=labelled)
         rows = np.array([pick.index for pick in choose(model, attributes, request).picks], np.int64)
-        misses = np.abs(reconstructor.estimate(rows, values[rows]).mean - values)[labelled]
+        misses = np.abs(reconstructor.median(rows, values[rows]) - values)[labelled]
         periodic = interpolation_errors(values, count)
         size_bytes = int(attributes.size_bytes[rows].sum())
         points.append(BudgetPoint(count, size_bytes, float(misses.mean()), float(periodic.mean())))
@@ -135,7 +136,7 @@ def _readout(model: Model, content: Content, series: Series) -> tuple[Floats, Fl
     descriptor, columns = series.given.descriptor, model.columns_of("texture", "score")
     readout = np.array(content.readout)
     before = descriptor @ readout
-    latent = (series.values - content.scale.centre) / content.scale.unit
+    latent = content.scale.latent(series.values)
     trusted = series.given.trust[series.rows] > 0
     rows, misses = series.rows[trusted], (latent - before[series.rows])[trusted]
     basis = descriptor[rows][:, columns] / LEVELS_PER_UNIT

@@ -30,7 +30,6 @@ from postcard_ground.modelling.measuring import Measured, Sight, learn_textons, 
 from postcard_ground.modelling.recipes import Recipe, recipe_named
 from postcard_ground.modelling.regression import (
     MAX_SUPPORT,
-    REGRESSION_DIMENSIONS,
     fit_head,
     folds,
     principal_axes,
@@ -129,7 +128,7 @@ def fit_model(
     starts = np.cumsum([len(each.attributes) for each in measured])[:-1]
     held_out: dict[str, Floats] = {}
     if recipe.supervised and values:
-        embedding = (table - projection.centre) @ projection.axes[:, :REGRESSION_DIMENSIONS]
+        embedding = (table - projection.centre) @ projection.axes
         model, held_out = _with_heads(model, embedding, values, scales, starts)
     descriptor = np.array(
         [project(model.projection, each).descriptor for each in measurements], float
@@ -212,10 +211,9 @@ def _with_heads(
     heads, held_out = [], {}
     for label, column in values.items():
         known = np.isfinite(column)
-        latent = (column[known] - scales[label].centre) / scales[label].unit
         fold = folds([int(own.sum()) for own in np.split(known, starts)])
         head, held_out[label] = fit_head(
-            label, support.astype(float), embedding[known], latent, fold
+            label, support.astype(float), embedding[known], column[known], scales[label], fold
         )
         heads.append(head)
     projection = replace(model.projection, support=support, heads=tuple(heads))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from postcard.science.attributes import Attributes
-from postcard.science.censoring import linearised
+from postcard.science.censoring import moments
 from postcard.science.covariance import Covariance, Factor, Floats, Term
 from postcard.science.model import LEVELS_PER_UNIT, Model
 from postcard.science.novelty import novelty_nats
@@ -16,10 +16,12 @@ from postcard.science.screening import kept_apart, leaders, poor, repeat_groups
 from postcard.science.selection import select
 
 _OTHER_LABELS_WEIGHT = 0.2
-_LABEL_NOISE = 0.1
-_OWN_SHARE = 0.45
-_UNTRAINED_WEIGHT = 0.03
-_UNTRAINED_TREND_WEIGHT = 0.13
+_LABEL_NOISE = 0.04
+_LABEL_DETAIL = 0.1
+_UNTRAINED_WEIGHT = 0.08
+_UNTRAINED_TREND_WEIGHT = 0.2
+_LEFTOVER_VARIANCE = 0.55
+_LEFTOVER_POWER = 1.65
 _EVEN_NOISE = 0.1
 
 
@@ -73,13 +75,15 @@ def objective(model: Model, given: Inputs) -> Objective:
     priors = [trained_prior(content, given) for content in model.contents]
     if not model.explores:
         return Objective(priors[0].covariance, np.zeros(len(untrained)))
-    shared, total = np.zeros((2, len(untrained)))
+    shared, total, covered = np.zeros((3, len(untrained)))
     for at, (content, prior) in enumerate(zip(model.contents, priors, strict=True)):
         signal = prior.covariance.signal_variance()
-        slope, variance = linearised(prior.mean, signal + prior.covariance.noise, content.scale)
+        label = moments(prior.mean, signal + prior.covariance.noise, content.scale)
         weight = _OTHER_LABELS_WEIGHT / (len(priors) - 1) if at else 1
-        shared += weight * slope**2 * signal
-        total += weight * variance
+        shared += weight * label.slope**2 * signal
+        total += weight * label.variance
+        if content.scale.bounded:
+            covered += (label.mean + 1) / 2
     # The labels share the first one's correlations, so that more labels do not slow the search.
     gain = np.sqrt(shared / priors[0].covariance.signal_variance())
     terms = [replace(term, amplitude=term.amplitude * gain) for term in priors[0].covariance.terms]
@@ -87,10 +91,14 @@ def objective(model: Model, given: Inputs) -> Objective:
         trend = all(factor.kind == "linear" for factor in term.factors)
         weight = _UNTRAINED_TREND_WEIGHT if trend else _UNTRAINED_WEIGHT
         terms.append(replace(term, amplitude=term.amplitude * weight**0.5))
+    if model.contents[0].scale.bounded:
+        # Something fills the ground that no trained share covers, and one clear view shows what.
+        leftover = given.trust * (1 - covered).clip(0) ** _LEFTOVER_POWER
+        terms.append(Term(leftover * np.sqrt(_LEFTOVER_VARIANCE * leftover.mean())))
     noise = total - shared + _LABEL_NOISE / (given.quality / GOOD_QUALITY).clip(0.1, 1) ** 2
     return Objective(
         Covariance(tuple(terms), noise),
-        given.trust * np.log1p(_OWN_SHARE * total / _LABEL_NOISE) / 2,
+        given.trust * np.log1p(total / _LABEL_DETAIL) / 2,
     )
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from postcard.science.view import View
 
@@ -54,6 +55,22 @@ class Scale(msgspec.Struct, frozen=True):
     def __post_init__(self) -> None:
         if not self.low < self.high:
             raise ValueError("a label's bounds are out of order")
+
+    @property
+    def bounded(self) -> bool:
+        """True for a share of some whole, whose bounds are then −1 and 1."""
+        return (self.low, self.high) == (-1, 1)
+
+    def latent(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return (values - self.centre) / self.unit
+
+    def edge(self, latent: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The latent values, moved out of the margins."""
+        return latent.clip(self.low + self.margin, self.high - self.margin)
+
+    def side(self, latent: NDArray[np.float64]) -> NDArray[np.float64]:
+        """−1 at the lower bound, 1 at the upper, and 0 between."""
+        return np.sign(latent - self.edge(latent))
 
 
 class Content(msgspec.Struct, frozen=True):

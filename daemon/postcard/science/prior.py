@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from msgspec.structs import replace
 
 from postcard.science.attributes import Attributes
+from postcard.science.censoring import moments
 from postcard.science.covariance import Covariance, Factor, Floats, Term
-from postcard.science.model import LEVELS_PER_UNIT, Content, Input, Kernel, Model, Part
+from postcard.science.model import LEVELS_PER_UNIT, Content, Input, Kernel, Model, Part, Scale
 from postcard.science.route import Route, route
 from postcard.science.smoothing import smooth
 
@@ -24,16 +26,37 @@ GOOD_QUALITY = 0.5
 
 _TREND_STEPS = (2, 20)
 _LEAST_TEXTURE_SPREAD = 0.1
-_UNTRAINED_PARTS = (
-    Part(3.0, ()),
-    Part(0.6, ("place",)),
-    Part(1.4, ("texture",)),
-    Part(0.3, ("texture", "place")),
+# Kernels for content that nobody trained for. A place's length is a share of the route's extent,
+# and a texture's a multiple of the traverse's own spread.
+_BY_LOOK = Kernel(
+    (
+        Part(2.5, ()),
+        Part(0.6, ("place",)),
+        Part(1.4, ("texture",)),
+        Part(0.3, ("texture", "place")),
+    ),
+    {"place": 0.2, "texture": 1.4},
+    0.1,
 )
-_BORROWED_PARTS = (Part(3.0, ("slope",)), Part(0.5, ("texture", "score")))
-_UNTRAINED_NOISE = 0.1
-_UNTRAINED_PLACES = 5
-_UNTRAINED_TEXTURE_LENGTH = 1.4
+_BY_PLACE = Kernel(
+    (Part(2.0, ("place",)), Part(0.1, ("texture",))), {"place": 0.5, "texture": 1.4}, 0.05
+)
+_PATCHY = Kernel(
+    (
+        Part(1.5, ()),
+        Part(1.0, ("place",)),
+        Part(7.0, ("texture",)),
+        Part(1.2, ("texture", "place")),
+    ),
+    {"place": 0.04, "texture": 1.6},
+    0.15,
+)
+_FOLLOWING = Kernel(
+    (Part(1.5, ("slope",)), Part(0.1, ("place",)), Part(0.15, ("texture",))),
+    {"place": 0.1, "texture": 1.4},
+    0.05,
+)
+_BORROWED = Part(3.0, ("slope",))
 _BORROWED_GAIN = 0.7
 
 
@@ -109,26 +132,49 @@ def trained_prior(content: Content, given: Inputs) -> Prior:
     return Prior(basis @ content.weights, covariance(content.kernel, given, basis[:, 1:2]))
 
 
-def untrained_covariance(model: Model, given: Inputs) -> Covariance:
-    """For content that nobody trained for, with lengths set by this traverse's own spread.
+def expected_share(prior: Prior, scale: Scale) -> Floats:
+    """From 0 to 1, for a label with two bounds."""
+    variance = prior.covariance.signal_variance() + prior.covariance.noise
+    return (moments(prior.mean, variance, scale).mean + 1) / 2
 
-    Whatever it is, it probably varies with what the model does know, one way or the other.
-    """
-    lengths: dict[Input, float] = {
-        "place": given.route.extent_m / _UNTRAINED_PLACES,
-        "texture": _UNTRAINED_TEXTURE_LENGTH * texture_spread(given),
-        "score": 0.7,
-    }
+
+def untrained_covariance(model: Model, given: Inputs) -> Covariance:
+    """For content that varies mostly with look, and so with what the model knows, either way."""
+    scores = _trained_scores(model, given)
+    kernel = _BY_LOOK if scores is None else replace(_BY_LOOK, parts=(*_BY_LOOK.parts, _BORROWED))
+    return _fitted_to_traverse(kernel, given, scores)
+
+
+def following_covariance(model: Model, given: Inputs) -> Covariance | None:
+    """For content that is mostly a trained label in other units. None if there is no such label."""
+    scores = _trained_scores(model, given)
+    return None if scores is None else _fitted_to_traverse(_FOLLOWING, given, scores)
+
+
+def smooth_covariance(given: Inputs) -> Covariance:
+    """For content that drifts along the route, whatever the ground looks like."""
+    return _fitted_to_traverse(_BY_PLACE, given)
+
+
+def patchy_covariance(given: Inputs) -> Covariance:
+    """For content that comes in small patches with a look of their own."""
+    return _fitted_to_traverse(_PATCHY, given)
+
+
+def _trained_scores(model: Model, given: Inputs) -> Floats | None:
     means = [
         mean_basis(given, content.readout) @ content.weights
         for content in model.contents
         if any(content.weights)
     ]
-    parts = _UNTRAINED_PARTS + (_BORROWED_PARTS if means else ())
-    scores = np.tanh(_BORROWED_GAIN * np.reshape(means, (len(means), len(given.trust))).T)
-    return covariance(
-        Kernel(parts, lengths, _UNTRAINED_NOISE), given, scores / max(len(means), 1) ** 0.5
-    )
+    return np.tanh(_BORROWED_GAIN * np.transpose(means)) / len(means) ** 0.5 if means else None
+
+
+def _fitted_to_traverse(kernel: Kernel, given: Inputs, scores: Floats | None = None) -> Covariance:
+    units = {"place": given.route.extent_m, "texture": texture_spread(given)}
+    lengths = {name: length * units[name] for name, length in kernel.lengths.items()}
+    scores = np.empty((len(given.trust), 0)) if scores is None else scores
+    return covariance(replace(kernel, lengths=lengths), given, scores)
 
 
 def texture_spread(given: Inputs) -> float:

@@ -1,44 +1,30 @@
 """Every frame's content from the labels of a few."""
 
+import copy
 import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.special import softmax
 
 from postcard.errors import InputError
 from postcard.science.attributes import Attributes
-from postcard.science.censoring import (
-    LEAST_HALF_WIDTH,
-    MARGIN,
-    Sites,
-    half_width_90,
-    linearised,
-    scale_of,
-    sites,
-)
+from postcard.science.censoring import moments, scale_of, sites
 from postcard.science.covariance import Covariance, Floats, Indices
-from postcard.science.model import Content, Model, Scale
+from postcard.science.hypotheses import Hypotheses, Hypothesis, in_trained_units, labelled_priors
+from postcard.science.mixture import LEAST_HALF_WIDTH, SDS_PER_HALF_WIDTH, Mixture
+from postcard.science.model import Model, Scale
 from postcard.science.posterior import posterior
-from postcard.science.prior import (
-    Inputs,
-    Prior,
-    inputs,
-    texture_spread,
-    trained_prior,
-    untrained_covariance,
-)
+from postcard.science.prior import Inputs, inputs, texture_spread
 from postcard.science.request import Mask
 from postcard.science.screening import poor
 
 MAX_LABELS = 5000
-SD_PER_HALF_WIDTH = 1 / 1.645
 
-_LOG_ODDS_FOR_TRAINING = 2.0
-_RIVAL_CONTRASTS = (1.0, 0.1, 0.01)
-_FARTHEST_TRAINED_LATENT = 5.0
-_ABSENT_BY_DEFAULT = -0.5
-_PRIOR_LABELS = 2
+_LABELS_TO_WEIGH = 96
+_LEAST_WEIGHT = 0.02
+_MOST_BELIEFS = 4
 _SUGGESTION_CANDIDATES = 64
 _SUGGESTION_TARGETS = 2000
 _PLACES_PER_TEXTURE = 4
@@ -60,78 +46,97 @@ class Estimate:
 
 @dataclass(frozen=True)
 class _Belief:
-    """A prior, and the labels as Gaussian observations under it."""
+    """One hypothesis given the labels. Its `covariance` has their stand-ins' noise added."""
 
-    prior: Prior
-    scale: Scale
-    rows: Indices
-    sites: Sites
+    weight: float
+    covariance: Covariance
+    mean: Floats
+    variance: Floats
     spread: float
-
-    def covariance(self) -> Covariance:
-        noise = self.prior.covariance.noise.copy()
-        noise[self.rows] += self.sites.variances
-        return replace(self.prior.covariance, noise=noise)
-
-    def latent(self) -> tuple[Floats, Floats]:
-        residuals = self.sites.values - self.prior.mean[self.rows]
-        shift, variance = posterior(self.covariance(), self.rows, residuals)
-        return self.prior.mean + shift, variance + self.prior.covariance.noise
 
 
 class Reconstructor:
     """Reconstructs one label of one traverse, from as many sets of labels as are tried."""
 
     def __init__(self, model: Model, attributes: Attributes, label: str) -> None:
-        given = inputs(model, attributes)
-        self._content = next((each for each in model.contents if each.label == label), None)
-        self._trained = trained_prior(self._content, given) if self._content else None
-        self._untrained = untrained_covariance(model, given)
-        self._can_be_overruled = model.explores
+        self._frames = len(attributes)
+        self._hypotheses = Hypotheses(model, inputs(model, attributes), label)
+        self._taken: Indices | None = None
+
+    def take(self, frames: Indices) -> "Reconstructor":
+        """For these frames alone, as rows 0, 1, …. Their estimates stay what they would be."""
+        some = copy.copy(self)
+        some._frames, some._taken = len(frames), frames
+        return some
+
+    def median(self, rows: Indices, values: Floats) -> Floats:
+        """The estimate without its intervals."""
+        return _median(self._mixture(rows, values), rows, values)
 
     def estimate(self, rows: Indices, values: Floats) -> Estimate:
-        if not len(rows) and not self._content:
-            return Estimate(*np.full((4, len(self._untrained)), np.nan))
-        belief = self._belief(rows, values)
-        scale = belief.scale
-        latent, variance = belief.latent()
-        half = half_width_90(latent, belief.spread * np.sqrt(variance), scale)
+        if not len(rows) and not self._hypotheses.content:
+            return Estimate(*np.full((4, self._frames), np.nan))
+        mixture = self._mixture(rows, values)
+        scale, mean, half = mixture.scale, _median(mixture, rows, values), mixture.half_width()
         half[rows] = LEAST_HALF_WIDTH / 2
-        lowest, highest = (scale.centre + scale.unit * bound for bound in (scale.low, scale.high))
-        mean = (scale.centre + scale.unit * latent).clip(lowest, highest)
-        mean[rows] = values
         half *= scale.unit
+        lowest, highest = (scale.centre + scale.unit * bound for bound in (scale.low, scale.high))
         low, high = np.maximum(mean - half, lowest), np.minimum(mean + half, highest)
         return Estimate(
-            mean, half * SD_PER_HALF_WIDTH, np.minimum(low, mean), np.maximum(high, mean)
+            mean, half / SDS_PER_HALF_WIDTH, np.minimum(low, mean), np.maximum(high, mean)
         )
 
     def suggestion(self, rows: Indices, values: Floats, free: Indices) -> int:
         """Of the most uncertain free frames, the one that would cut the total variance most."""
-        belief = self._belief(rows, values)
-        latent, variance = belief.latent()
-        slope, own = linearised(latent, variance, belief.scale)
+        scale, (belief, *_) = self._beliefs(rows, values)
+        expected = moments(belief.mean, belief.variance, scale)
+        slope, own, known = expected.slope, expected.variance, belief.covariance
         half = _SUGGESTION_CANDIDATES // 2
         doubtful = free[np.argsort(-own[free], kind="stable")[:half]]
         candidates = np.union1d(doubtful, free[:: math.ceil(len(free) / half)])
-        stride = math.ceil(len(latent) / _SUGGESTION_TARGETS)
-        targets = np.setdiff1d(np.arange(0, len(latent), stride), rows)
-        known = belief.covariance()
+        stride = math.ceil(self._frames / _SUGGESTION_TARGETS)
+        targets = np.setdiff1d(np.arange(0, self._frames, stride), rows)
         explained = np.linalg.solve(known.dense(rows), known.signal(rows, targets))
         shared = known.signal(candidates, targets) - known.signal(candidates, rows) @ explained
         shared *= np.outer(slope[candidates], slope[targets]) * (candidates[:, None] != targets)
         cut = own[candidates] + stride * (shared**2).sum(axis=1) / (own[candidates] + 1e-9)
         return int(candidates[cut.argmax()])
 
-    def _belief(self, rows: Indices, values: Floats) -> _Belief:
-        _check(rows, values, len(self._untrained))
-        content = self._content
-        if not (content and self._trained and in_trained_units(content, values)):
-            return _untrained_belief(self._untrained, rows, values)
-        belief = _condition(self._trained, content.scale, rows, values, content.spread)
-        if self._can_be_overruled and _contradicted(belief, self._untrained, values):
-            return _untrained_belief(self._untrained, rows, values)
-        return belief
+    def _mixture(self, rows: Indices, values: Floats) -> Mixture:
+        scale, beliefs = self._beliefs(rows, values)
+        return Mixture(
+            np.array([belief.weight for belief in beliefs]),
+            np.array([belief.mean for belief in beliefs]),
+            np.array([belief.spread * np.sqrt(belief.variance) for belief in beliefs]),
+            scale,
+        )
+
+    def _beliefs(self, rows: Indices, values: Floats) -> tuple[Scale, list[_Belief]]:
+        """The units, and the few hypotheses that the labels leave standing, likeliest first."""
+        _check(rows, values, self._frames)
+        order = np.argsort(rows)
+        rows, values, content = rows[order], values[order], self._hypotheses.content
+        if content and in_trained_units(content, values):
+            scale, hypotheses = content.scale, self._hypotheses.as_trained()
+        else:
+            hypotheses = self._hypotheses.as_new(scale := scale_of(values))
+        if self._taken is not None:
+            hypotheses = _restricted(hypotheses, self._taken)
+        latent = scale.latent(values)
+        some = slice(None, None, math.ceil(len(rows) / _LABELS_TO_WEIGH) or 1)
+        found = sites(*labelled_priors(hypotheses, rows[some]), latent[some], scale)
+        log_odds = found.log_evidence + [each.log_odds for each in hypotheses]
+        weights = softmax(log_odds)
+        kept = np.argsort(-weights, kind="stable")[: 1 if some.step > 1 else _MOST_BELIEFS]
+        kept = kept[weights[kept] >= _LEAST_WEIGHT]
+        stand_ins = found.values[kept], found.variances[kept]
+        if some.step > 1:
+            found = sites(*labelled_priors([hypotheses[kept[0]]], rows), latent, scale)
+            stand_ins = found.values, found.variances
+        return scale, [
+            _belief(hypotheses[at], weights[at] / weights[kept].sum(), rows, *own)
+            for at, *own in zip(kept, *stand_ins, strict=True)
+        ]
 
 
 def reconstruct(
@@ -192,41 +197,25 @@ def _check(rows: Indices, values: Floats, frames: int) -> None:
         raise InputError("labels need one finite value for each of some distinct frames")
 
 
-def _contradicted(belief: _Belief, untrained: Covariance, values: Floats) -> bool:
-    """True if the labels are far likelier for content never trained on, of any usual contrast."""
-    scale, dense = belief.scale, untrained.dense(belief.rows)
-    latent = (values - scale.centre) / scale.unit
-    bar = belief.sites.log_evidence + _LOG_ODDS_FOR_TRAINING
-    return any(
-        sites(np.zeros(len(latent)), contrast * dense + 1, latent, scale).log_evidence > bar
-        for contrast in _RIVAL_CONTRASTS
-    )
+def _restricted(hypotheses: list[Hypothesis], frames: Indices) -> list[Hypothesis]:
+    priors = {id(each.prior): each.prior for each in hypotheses}
+    cut = {
+        key: replace(prior, mean=prior.mean[frames], covariance=prior.covariance.take(frames))
+        for key, prior in priors.items()
+    }
+    return [replace(each, prior=cut[id(each.prior)]) for each in hypotheses]
 
 
-def _condition(
-    prior: Prior, scale: Scale, rows: Indices, values: Floats, spread: float = 1.0
+def _belief(
+    hypothesis: Hypothesis, weight: float, rows: Indices, values: Floats, variances: Floats
 ) -> _Belief:
-    latent = (values - scale.centre) / scale.unit
-    found = sites(prior.mean[rows], prior.covariance.dense(rows), latent, scale)
-    return _Belief(prior, scale, rows, found, spread)
+    prior, mean = hypothesis.covariance(), hypothesis.mean(slice(None))
+    known = replace(prior, noise=prior.noise + np.bincount(rows, variances, len(prior)))
+    shift, variance = posterior(known, rows, values - mean[rows])
+    return _Belief(weight, known, mean + shift, variance + prior.noise, hypothesis.spread)
 
 
-def in_trained_units(content: Content, values: Floats) -> bool:
-    """False if the labels are in other units than those of training."""
-    scale = content.scale
-    latent = (values - scale.centre) / scale.unit
-    inside = (latent >= scale.low - MARGIN) & (latent <= scale.high + MARGIN)
-    return bool((inside & (np.abs(latent) < _FARTHEST_TRAINED_LATENT)).all())
-
-
-def _untrained_belief(covariance: Covariance, rows: Indices, values: Floats) -> _Belief:
-    """The labels set their own units, and the size of their misfit sets the intervals' width."""
-    scale = scale_of(values)
-    absent = math.isfinite(scale.low) and bool((values == 0).any())
-    prior = Prior(np.full(len(covariance), _ABSENT_BY_DEFAULT * absent), covariance)
-    belief = _condition(prior, scale, rows, values)
-    residuals = belief.sites.values - prior.mean[rows]
-    misfit = residuals @ np.linalg.solve(belief.covariance().dense(rows), residuals)
-    return replace(
-        belief, spread=math.sqrt((_PRIOR_LABELS + misfit) / (_PRIOR_LABELS + len(rows) - 1))
-    )
+def _median(mixture: Mixture, rows: Indices, values: Floats) -> Floats:
+    median = mixture.scale.centre + mixture.scale.unit * mixture.median
+    median[rows] = values
+    return median

@@ -12,8 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from postcard.science.censoring import Sites, half_width_90, sites
+from postcard.science.censoring import Sites, sites
 from postcard.science.covariance import Factor, Floats, Indices
+from postcard.science.mixture import HELD, Mixture
 from postcard.science.model import Content, Kernel, Part
 from postcard.science.prior import KINDS, Inputs, covariance, mean_basis
 from postcard_ground.modelling.regression import spread_rows
@@ -23,7 +24,7 @@ _SWEEPS_PER_ROUND = 3
 _BLOCK_FRAMES = 160
 _MAX_BLOCKS = 12
 _LOG_PRECISION = 2.0
-_WEIGHT_PRECISION = 1.0
+_WEIGHT_PRECISION = 8.0
 _SPREADS = np.geomspace(0.6, 2.5, 24)
 _CALIBRATION_LABELS = (2, 4, 8)
 _FEWEST_TO_CALIBRATE = 40
@@ -86,7 +87,7 @@ def _blocks(content: Content, series: Sequence[Series]) -> list[_Block]:
         if not len(each.rows):
             continue
         basis = mean_basis(each.given, content.readout)
-        latent = (each.values - content.scale.centre) / content.scale.unit
+        latent = content.scale.latent(each.values)
         for part in np.array_split(np.arange(len(latent)), math.ceil(len(latent) / _BLOCK_FRAMES)):
             rows = each.rows[part]
             blocks.append(_Block(each.given, basis[:, 1:2], rows, basis[rows], latent[part]))
@@ -143,7 +144,10 @@ def _spread(content: Content, blocks: Sequence[_Block]) -> float:
             gains = np.linalg.solve(among + np.diag(own.variances), dense[seen])
             mean = prior_mean + (own.values - prior_mean[seen]) @ gains
             sd = np.sqrt((dense.diagonal() - (gains * dense[seen]).sum(axis=0)).clip(0))
-            miss = np.abs(mean.clip(scale.low, scale.high) - block.latent)
-            inside = miss <= half_width_90(mean, _SPREADS[:, None] * sd, scale)
-            held.append(np.delete(inside, seen, axis=1))
-    return float(_SPREADS[np.abs(np.hstack(held).mean(axis=1) - 0.9).argmin()])
+            unseen = np.delete(np.arange(len(dense)), seen)
+            laws = (
+                Mixture(np.ones(1), mean[None, unseen], spread * sd[None, unseen], scale)
+                for spread in _SPREADS
+            )
+            held.append([law.holds(block.latent[unseen]) for law in laws])
+    return float(_SPREADS[np.abs(np.hstack(held).mean(axis=1) - HELD).argmin()])

@@ -43,7 +43,7 @@ class Recipe:
             return Content(label, scale, readout, (0, 0, 0, 0), Kernel(parts, lengths, 0.1))
         # Beyond its bounds a latent value is free to be large.
         bounded = math.isfinite(scale.high - scale.low)
-        variance, weights = (0.35, (0, 1, 1, 0.5)) if bounded else (0.03, (0, 1, 0, 0))
+        variance, weights = (0.35, (0, 1, 1.2, 0.5)) if bounded else (0.03, (0, 1, 0, 0))
         parts = tuple(Part(variance, inputs) for inputs in self.parts)
         return Content(label, scale, readout, weights, Kernel(parts, lengths, variance / 2))
 

@@ -4,19 +4,20 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import solve
+from scipy.linalg import cho_factor, cho_solve
 from scipy.spatial.distance import cdist
 
 from postcard.science.covariance import Floats, Indices
-from postcard.science.model import Head, Projection
+from postcard.science.model import Head, Projection, Scale
 
-MAX_SUPPORT = 700
-REGRESSION_DIMENSIONS = 24
+MAX_SUPPORT = 256
 
 _DIMENSIONS = 64
 _MAX_REGRESSION_FRAMES = 4000
-_SHARPNESSES = (0.3, 0.8)
-_RIDGES = (0.03, 0.2)
+_SETTINGS = ((0.15, 0.03), (0.15, 0.3), (0.6, 0.1))
+"""Sharpness and ridge: the usual pair, one for noisy labels, and one for intricate ones."""
+_GAIN_TO_SWITCH = 0.9
+_MOST_REFITS = 6
 _FEWEST_FOLDS = 5
 
 
@@ -35,12 +36,13 @@ def principal_axes(
     sds, axes = np.sqrt(strengths[::-1].clip(1e-4))[:dimensions], axes[:, ::-1][:, :dimensions]
     axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(dimensions)])
     # Halfway to whitening: the weaker components matter more than their variance says.
-    gains = 1 / np.sqrt(sds[:kept] * sds[:kept].mean())
+    gains = 1 / np.sqrt(sds * sds.sum())
+    sds = sds * gains
     return Projection(
         root_histogram,
         centre.astype(np.float32),
-        (weights[:, None] * axes).astype(np.float32),
-        texture_gains=tuple(gains.tolist()),
+        (weights[:, None] * axes * gains).astype(np.float32),
+        texture_gains=(float(np.square(sds[:kept]).mean() ** -0.5),) * kept,
         remainder_gains=tuple((1 / sds[kept:] / math.sqrt(len(sds[kept:]) or 1)).tolist()),
         signature_size=signature_size,
         support=np.empty((0, dimensions), np.float32),
@@ -62,35 +64,61 @@ def folds(labelled_counts: Sequence[int]) -> Indices:
 
 
 def fit_head(
-    label: str, support: Floats, embedding: Floats, latent: Floats, fold: Indices
+    label: str, support: Floats, embedding: Floats, values: Floats, scale: Scale, fold: Indices
 ) -> tuple[Head, Floats]:
     """The regression, and each frame's score from a regression that never saw its fold.
 
     The content model is fitted to those scores, so it learns how far to trust them at a new site.
     """
+    latent = scale.latent(values)
     squares = cdist(embedding, support, "sqeuclidean")
     used = np.zeros(len(latent), bool)
     used[spread_rows(np.arange(len(latent)), _MAX_REGRESSION_FRAMES)] = True
     trials = []
-    for sharpness in _SHARPNESSES:
+    for sharpness, ridge in _SETTINGS:
         strengths, axes = np.linalg.eigh(
             np.exp(-sharpness * cdist(support, support, "sqeuclidean"))
         )
-        whiten = axes[:, strengths > 1e-3] / np.sqrt(strengths[strengths > 1e-3])
+        whiten = axes[:, strengths > 1e-4] / np.sqrt(strengths[strengths > 1e-4])
         basis = np.exp(-sharpness * squares) @ whiten
-        for ridge in _RIDGES:
-            scores = np.zeros(len(latent))
-            for left_out in np.unique(fold):
-                rest = used & (fold != left_out)
-                offset, weights = ridge_fit(basis[rest], latent[rest], ridge)
-                scores[fold == left_out] = offset + basis[fold == left_out] @ weights
-            offset, weights = ridge_fit(basis[used], latent[used], ridge)
-            head = Head(label, sharpness, offset, (whiten @ weights).astype(np.float32))
-            trials.append((head, scores))
-    return min(trials, key=lambda trial: float(np.square(trial[1] - latent).mean()))
+        scores = np.zeros(len(latent))
+        for left_out in np.unique(fold):
+            rest = used & (fold != left_out)
+            offset, weights = _censored_fit(basis[rest], latent[rest], scale, ridge)
+            scores[fold == left_out] = offset + basis[fold == left_out] @ weights
+        offset, weights = _censored_fit(basis[used], latent[used], scale, ridge)
+        head = Head(label, sharpness, offset, (whiten @ weights).astype(np.float32))
+        misfit = np.square(scores.clip(scale.low, scale.high) - latent).mean()
+        trials.append((misfit if trials else misfit * _GAIN_TO_SWITCH, head, scores))
+    return min(trials, key=lambda trial: float(trial[0]))[1:]
+
+
+def _censored_fit(
+    basis: Floats, latent: Floats, scale: Scale, ridge: float
+) -> tuple[float, Floats]:
+    """Ridge regression in which a score may overshoot a label at its bound, at no cost."""
+    side, counted = scale.side(latent), np.ones(len(latent), bool)
+    for _ in range(_MOST_REFITS):
+        offset, weights = ridge_fit(basis[counted], latent[counted], ridge)
+        before, counted = counted, side * (offset + basis @ weights - latent) <= 0
+        if (counted == before).all() or not counted.any():
+            break
+    return offset, weights
 
 
 def ridge_fit(basis: Floats, targets: Floats, ridge: float) -> tuple[float, Floats]:
-    offset = float(targets.mean()) if len(targets) else 0.0
-    normal = basis.T @ basis + ridge * np.eye(basis.shape[1])
-    return offset, solve(normal, basis.T @ (targets - offset), assume_a="pos")
+    """The offset and the weights. The offset is not penalised."""
+    if not len(targets):
+        return 0.0, np.zeros(basis.shape[1])
+    centre = basis.mean(axis=0)
+    basis, level = basis - centre, targets.mean()
+    if len(basis) < basis.shape[1]:
+        weights = basis.T @ _ridge_solve(basis @ basis.T, targets - level, ridge)
+    else:
+        weights = _ridge_solve(basis.T @ basis, basis.T @ (targets - level), ridge)
+    return float(level - centre @ weights), weights
+
+
+def _ridge_solve(gram: Floats, moments: Floats, ridge: float) -> Floats:
+    gram.flat[:: len(gram) + 1] += ridge
+    return np.asarray(cho_solve(cho_factor(gram, check_finite=False), moments, check_finite=False))

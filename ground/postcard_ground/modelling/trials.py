@@ -8,6 +8,7 @@ import numpy as np
 from postcard.science.attributes import Attributes
 from postcard.science.choice import choose, objective
 from postcard.science.covariance import Floats, Indices
+from postcard.science.mixture import SDS_PER_HALF_WIDTH
 from postcard.science.model import Model
 from postcard.science.prior import inputs
 from postcard.science.reconstruction import Estimate, Reconstructor
@@ -80,14 +81,15 @@ def run_trial(trial: Trial) -> tuple[list[Outcome], list[Misses]]:
             if not len(rows):
                 continue
             size_bytes = float(trial.attributes.size_bytes[sent].sum())
-            estimate = reconstructor.estimate(rows, values[rows])
-            errors.append((method, count, size_bytes, _error(estimate.mean, values)))
+            error = _error(reconstructor.median(rows, values[rows]), values)
+            errors.append((method, count, size_bytes, error))
             if method in (OURS, PERIODIC):
                 median = np.full(len(values), np.median(values[rows]))
                 median[rows] = values[rows]
                 name = MEDIAN if method == OURS else PERIODIC_MEDIAN
                 errors.append((name, count, size_bytes, _error(median, values)))
             if method == OURS:
+                estimate = reconstructor.estimate(rows, values[rows])
                 misses.append(_misses(label, estimate, values, rows))
         outcomes += [Outcome(trial.traverse, label, *error) for error in errors]
     return outcomes, misses
@@ -170,4 +172,6 @@ def _error(estimate: Floats, values: Floats) -> float:
 def _misses(label: str, estimate: Estimate, values: Floats, sent: Indices) -> Misses:
     unsent = np.isfinite(values)
     unsent[sent] = False
-    return Misses(label, np.abs(estimate.mean - values)[unsent], 1.645 * estimate.sd[unsent])
+    return Misses(
+        label, np.abs(estimate.mean - values)[unsent], SDS_PER_HALF_WIDTH * estimate.sd[unsent]
+    )
