@@ -1,4 +1,4 @@
-"""The operators' page in real Chromium, on a short mission and on one of 100,000 frames."""
+"""The operators' page in real Chromium, on a mission of 100,000 frames."""
 
 import json
 import shutil
@@ -64,8 +64,8 @@ def station(*arguments: object) -> Iterator[tuple[subprocess.Popen[bytes], str]]
             process.terminate()
 
 
-def write_mission(folder: Path, frames: int) -> int:
-    """A wandering route, with all but ten of its pictures labelled. Returns how many are."""
+def write_mission(folder: Path, frames: int, labels: int) -> None:
+    """A wandering route, with so many of its pictures labelled."""
     model, random = load_model("mars-navcam"), np.random.default_rng(0)
     frame = np.arange(frames)
     heading = random.normal(0, 0.02, frames).cumsum()
@@ -74,7 +74,7 @@ def write_mission(folder: Path, frames: int) -> int:
     place = 2 * np.cos(heading).cumsum(), 2 * np.sin(heading).cumsum()
     measured = 10.0 * frame, 2.0 * frame, *place, np.ones(frames)
     rows = Attributes(frame, 0 * frame, 0 * frame + 8000, *measured, descriptor, model.id)
-    passes = np.array_split(frame, max(frames // FRAMES_PER_PASS, 5))
+    passes = np.array_split(frame, frames // FRAMES_PER_PASS)
     sent = [np.sort(random.choice(part, PICTURES_PER_PASS, replace=False)) for part in passes]
     with closing(Archive(folder)) as archive, closing(LabelBook(folder)) as book:
         for number, (part, picks) in enumerate(zip(passes, sent, strict=True)):
@@ -84,10 +84,8 @@ def write_mission(folder: Path, frames: int) -> int:
             for pick in picks:
                 pixels = random.normal(128, 12, (240, 320)).astype(np.uint8)
                 archive.add_file(f"f{pick}-0.jpg", ladder.encode(pixels), number)
-        labelled = np.concatenate(sent)[10:]
-        for pick in labelled:
+        for pick in np.sort(random.choice(np.concatenate(sent)[10:], labels, replace=False)):
             book.enter("label", str(pick), float(np.clip(0.5 + drift[pick, 0], 0, 1)))
-    return len(labelled)
 
 
 def _load_s(browser: Browser, url: str, labelled: int) -> float:
@@ -105,8 +103,8 @@ def _label_s(page: Page, labelled: int) -> float:
     return float(page.evaluate(_PAINTED, ["labelling", labelled]) - start_ms) / 1000
 
 
-def _measure(browser: Browser, folder: Path, frames: int) -> Iterator[Row]:
-    labelled = write_mission(folder, frames)
+def _measure(browser: Browser, folder: Path, frames: int, labelled: int) -> Iterator[Row]:
+    write_mission(folder, frames, labelled)
     with station(folder) as (_, url):
         _load_s(browser, url, labelled)  # the station may still be compiling
         load_s = statistics.median(_load_s(browser, url, labelled) for _ in range(3))
@@ -128,6 +126,6 @@ def rows() -> Iterator[Row]:
         yield Row("Ground page", "none", "not run: Chromium is not on the PATH")
         return
     with chromium() as browser:
-        for frames in (1000, 100_000):
+        for labelled in (20, 110):
             with tempfile.TemporaryDirectory() as folder:
-                yield from _measure(browser, Path(folder), frames)
+                yield from _measure(browser, Path(folder), 100_000, labelled)

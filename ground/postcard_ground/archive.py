@@ -5,7 +5,6 @@ hold copies under names that suit people and other programs.
 """
 
 import hashlib
-import sqlite3
 import threading
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
@@ -14,15 +13,15 @@ from pathlib import Path
 from typing import Any, Literal
 
 from postcard.attributes_csv import write_attributes
-from postcard.database import connect, is_damage
 from postcard.downlink.manifest import Manifest, decode_manifest
 from postcard.downlink.products import is_manifest, parse_instrument, parse_picture
-from postcard.durable import sync_folder, write_durably
+from postcard.durable import write_durably
 from postcard.errors import InputError
 from postcard.imaging import Image, decode
 from postcard.models.files import SHIPPED, load_model, model_from_bytes, model_to_bytes
 from postcard.science.model import Model
 from postcard_ground.holdings import Received
+from postcard_ground.keeping import open_kept
 from postcard_ground.merging import Survey, check_manifest, describe_alike, merge
 
 VERSION = 1
@@ -70,15 +69,7 @@ class Archive:
         (folder / "images").mkdir(parents=True, exist_ok=True)
         self._lock = threading.RLock()
         self._manifests: dict[int, Manifest] = {}
-        try:
-            self._db = connect(folder / DATABASE, _SCHEMA, VERSION, any_thread=True)
-        except sqlite3.DatabaseError as error:
-            if not is_damage(error):
-                raise
-            raise InputError(
-                f"{folder / DATABASE} is damaged ({error}); restore it from a backup"
-            ) from error
-        sync_folder(folder)
+        self._db = open_kept(folder / DATABASE, _SCHEMA, VERSION)
 
     def close(self) -> None:
         with self._lock:

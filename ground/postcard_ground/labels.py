@@ -6,10 +6,10 @@ import threading
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from postcard.database import connect, transaction
-from postcard.durable import sync_folder
+from postcard.database import transaction
 from postcard.errors import InputError
 from postcard.tables import column_name
+from postcard_ground.keeping import open_kept
 
 VERSION = 1
 MAX_LABELS = 50
@@ -58,8 +58,7 @@ class LabelBook:
 
     def __init__(self, folder: Path) -> None:
         self._lock = threading.Lock()
-        self._db = connect(folder / "labels.db", _SCHEMA, VERSION, any_thread=True)
-        sync_folder(folder)
+        self._db = open_kept(folder / "labels.db", _SCHEMA, VERSION)
 
     def close(self) -> None:
         with self._lock:

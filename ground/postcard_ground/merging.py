@@ -59,7 +59,7 @@ def merge(
         frame,
         np.zeros(count, np.int64),
         np.zeros(count, np.int64),
-        *np.full((5, count), np.nan),
+        **{name: np.full(count, np.nan) for name in (*_PLACE, "quality")},
         descriptor=np.full((count, len(model.columns)), np.nan),
         model_id=model.id,
     )

@@ -62,7 +62,7 @@ def report_html(bench: Workbench, archive: "Archive | None") -> bytes:
 
 
 def _pictures(bench: Workbench, snapshot: Snapshot) -> dict[int, str]:
-    rows = np.flatnonzero(snapshot.picture)
+    rows = np.flatnonzero(snapshot.picture).tolist()
     if snapshot.recording:  # it has a picture of every frame, which nobody chose
         rows = rows[:: -(-len(rows) // MAX_PICTURES)]
     side_px = int(np.clip(np.sqrt(_PICTURE_PIXELS / max(len(rows), 1)), 64, 1024))

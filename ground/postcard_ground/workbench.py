@@ -19,7 +19,10 @@ from postcard_ground.holdings import Holdings, Snapshot
 from postcard_ground.labels import LabelBook, parse_value
 
 if TYPE_CHECKING:
-    from postcard.science.reconstruction import Estimate
+    from postcard.science.reconstruction import Estimate, Reconstructor
+
+OUTLINE_ROWS = 3000
+"""A few for each pixel of the strip."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +52,30 @@ class Given:
 
     @functools.cached_property
     def estimate(self) -> "Estimate":
-        from postcard.science.reconstruction import Estimate, reconstruct
+        from postcard.science.reconstruction import Estimate
 
         if len(self.rows) == len(self.snapshot.picture):
             return Estimate(self.values, np.zeros(len(self.rows)), self.values, self.values)
-        survey = self.snapshot.survey
-        return reconstruct(survey.model, survey.attributes, self.label, self.rows, self.values)
+        return _reconstructor(self.snapshot, self.label).estimate(self.rows, self.values)
+
+    @property
+    def needs_outline(self) -> bool:
+        count = len(self.snapshot.picture)
+        return count > 2 * OUTLINE_ROWS and len(self.rows) < count
+
+    @functools.cached_property
+    def outline(self) -> "Estimate":
+        """The estimate at the labelled rows and at evenly spread ones, joined by straight lines.
+
+        Its cost hardly grows with the traverse, so the page can draw it after each label.
+        """
+        from postcard.science.reconstruction import Estimate
+
+        every = np.arange(len(self.snapshot.picture))
+        some = np.union1d(np.linspace(0, every[-1], OUTLINE_ROWS).astype(np.int64), self.rows)
+        reconstructor = _reconstructor(self.snapshot, self.label).take(some)
+        found = reconstructor.estimate(np.searchsorted(some, self.rows), self.values)
+        return Estimate(*(np.interp(every, some, column) for column in vars(found).values()))
 
 
 class Workbench:
@@ -102,7 +123,7 @@ class Workbench:
         """Label a picture, or withdraw its label with empty text. Durable on return."""
         snapshot = self.given(label).snapshot
         row = row_of(snapshot, frame)
-        if row not in snapshot.keys:
+        if row is None or row not in snapshot.keys:
             raise InputError(f"frame {frame} has no picture here; request it, then label it")
         with self._lock:
             self.book.enter(label, snapshot.keys[row], parse_value(text))
@@ -127,8 +148,9 @@ def warm_up() -> None:
 
     model, frame = load_model(), np.arange(3)
     descriptor = np.zeros((3, len(model.columns)))
+    ones = np.ones(3)
     attributes = Attributes(
-        frame, 0 * frame, frame, *np.ones((5, 3)), descriptor=descriptor, model_id=model.id
+        frame, 0 * frame, frame, ones, ones, ones, ones, ones, descriptor, model.id
     )
     reconstruct(model, attributes, "", frame[:1], np.ones(1))
 
@@ -136,6 +158,13 @@ def warm_up() -> None:
 def row_of(snapshot: Snapshot, frame: int) -> int | None:
     rows = np.flatnonzero(snapshot.survey.attributes.frame == frame)
     return int(rows[0]) if len(rows) else None
+
+
+@functools.lru_cache(4)
+def _reconstructor(snapshot: Snapshot, label: str) -> "Reconstructor":
+    from postcard.science.reconstruction import Reconstructor
+
+    return Reconstructor(snapshot.survey.model, snapshot.survey.attributes, label)
 
 
 def _same(one: Given, other: Given) -> bool:

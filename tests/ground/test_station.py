@@ -119,6 +119,13 @@ def test_a_mistyped_link_key_is_named(tmp_path):
         read_link_file(tmp_path / "link.yaml")
 
 
+@pytest.mark.parametrize("name", ["labels.db", "link.db"])
+def test_a_damaged_database_is_named_and_left_alone(postcard, tmp_path, name):
+    (fill(tmp_path) / name).write_text("no database" * 9)
+    assert name in postcard("ground", tmp_path, "--port", 0, ok=False).stderr
+    assert (tmp_path / name).read_text() == "no database" * 9
+
+
 def test_a_mistyped_folder_is_not_created(postcard, tmp_path):
     result = postcard("ground", tmp_path / "nowhere", "--port", 0, ok=False)
     assert "--link" in result.stderr and not list(tmp_path.iterdir())

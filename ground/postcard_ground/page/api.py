@@ -72,7 +72,8 @@ def labels() -> Response:
 
 @api.get("/estimate")
 def estimate() -> Response:
-    return answer(parts.estimate(desk().bench.given(request.args["label"])))
+    given = desk().bench.given(request.args["label"])
+    return answer(parts.estimate(given, quick="quick" in request.args))
 
 
 @api.get("/suggestion")

@@ -96,15 +96,21 @@ def labels(all_given: Sequence[Given]) -> list[Part]:
     ]
 
 
-def estimate(given: Given) -> Part:
-    """Without `mean` while nothing can be said, and with a `fault` if the labels are refused."""
+def estimate(given: Given, quick: bool = False) -> Part:
+    """Without `mean` while nothing can be said, and with a `fault` if the labels are refused.
+
+    If it must be `quick`, that of a long traverse is only an `outline`.
+    """
     part: Part = {"traverse": given.snapshot.revision, "label": given.label}
     part["labels"] = len(given.rows)
+    if not given.has_estimate:
+        return part
+    part["outline"] = quick and given.needs_outline
     try:
-        found = given.estimate if given.has_estimate else None
+        found = given.outline if part["outline"] else given.estimate
     except InputError as error:
         return part | {"fault": str(error)}
-    columns = {"mean": found.mean, "low": found.low_90, "high": found.high_90} if found else {}
+    columns = {"mean": found.mean, "low": found.low_90, "high": found.high_90}
     return part | {name: values.astype(np.float32) for name, values in columns.items()}
 
 

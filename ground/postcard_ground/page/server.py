@@ -55,7 +55,7 @@ def listen(host: str, port: int | None) -> socket.socket:
     try:
         return socket.create_server((host, port or 0), family=family)
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else error.strerror
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
         raise InputError(
             f"cannot listen on {host}, port {port or 'any'}: {cause}; change --host or --port"
         ) from error
@@ -83,6 +83,7 @@ def open_desk(
             link, flying = read_link_file(link_file) if link_file else (None, None)
             named = load_model(model)
             station = stack.enter_context(open_station(path, link))
+            views.passes(path)  # refuses a damaged link.db now, rather than at each request
             station.archive.add_model(named)
             with suppress(InputError):  # the config's path may hold only on the rover
                 station.archive.add_model(load_model(flying))
@@ -137,7 +138,8 @@ def _look_after(desk: Desk, stop: threading.Event) -> None:
         return archive.revision(), len(views.passes(archive.folder))
 
     # A station that was killed may have left its exports behind its archive.
-    exported = None if desk.source.link else revision()
+    current = not desk.source.link and (archive.folder / "report.html").exists()
+    exported = revision() if current else None
     stopping = False
     while not stopping:
         before = revision()

@@ -1,3 +1,4 @@
+import base64
 import csv
 import io
 import json
@@ -15,6 +16,7 @@ from postcard.link.telemetry import FixReport
 from postcard.models.files import load_model, model_from_bytes
 from postcard.science.reconstruction import reconstruct
 from postcard_drivers.recordings.source import open_source
+from postcard_ground import workbench
 from postcard_ground.geojson import find_anchor
 from postcard_ground.link import views
 from postcard_ground.link.commanding import queue_command
@@ -71,6 +73,22 @@ def test_the_exported_estimate_is_the_reconstruction_of_the_exported_files(clien
     assert ",".join(exported[0]).replace("label_rock", "x") == "frame,x,x_sd,x_low_90,x_high_90"
     assert [float(row["label_rock"]) for row in exported] == pytest.approx(expected.mean)
     assert [float(row["label_rock_sd"]) for row in exported] == pytest.approx(expected.sd)
+
+
+def test_a_long_traverses_outline_is_its_estimate_at_some_frames(client, monkeypatch):
+    def drawn(query):
+        part = client.get(f"/api/estimate?label=label_rock{query}").json
+        lines = [base64.b64decode(part[name]["base64"]) for name in ("mean", "low", "high")]
+        return part["outline"], np.array([np.frombuffer(line, "<f4") for line in lines])
+
+    label(client, "rock", {3: 0, 17: 0.9, 30: 0.4})
+    assert not drawn("&quick")[0]
+    monkeypatch.setattr(workbench, "OUTLINE_ROWS", 4)
+    (outlined, outline), (cut, whole) = drawn("&quick"), drawn("")
+    assert outlined and not cut
+    some = [0, 13, 26, 39, *PICTURED]
+    np.testing.assert_allclose(outline[:, some], whole[:, some], atol=1e-5)
+    assert not np.allclose(outline, whole)
 
 
 def test_a_formula_in_a_name_starts_no_cell(client):

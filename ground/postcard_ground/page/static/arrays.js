@@ -4,15 +4,16 @@ const KINDS = {
   int8: Int8Array, uint8: Uint8Array, int32: Int32Array, uint32: Uint32Array, float32: Float32Array, float64: Float64Array,
 };
 
-export function parse(text) {
-  return JSON.parse(text, (_, value) => {
-    if (value?.base64 === undefined) return value;
-    const binary = atob(value.base64);
-    const data = new Uint8Array(binary.length);
-    for (let at = 0; at < data.length; at++) data[at] = binary.charCodeAt(at);
-    return new KINDS[value.kind](data.buffer);
-  });
+function fromBase64(text) {
+  if (Uint8Array.fromBase64) return Uint8Array.fromBase64(text);
+  const binary = atob(text);
+  const data = new Uint8Array(binary.length);
+  for (let at = 0; at < data.length; at++) data[at] = binary.charCodeAt(at);
+  return data;
 }
+
+export const parse = (text) =>
+  JSON.parse(text, (_, value) => (value?.base64 === undefined ? value : new KINDS[value.kind](fromBase64(value.base64).buffer)));
 
 // The first index whose value is at least the given one, in a rising array.
 export function lowerBound(sorted, value) {
@@ -41,18 +42,16 @@ export function bins(along, [low, high], count) {
   });
 }
 
-// The mean, least and greatest of a bin's known values, or nulls.
-export function summarise(values, { first, end }, missing) {
-  let [sum, count, least, greatest] = [0, 0, Infinity, -Infinity];
+// The mean of a bin's known values, or null.
+export function average(values, { first, end }, missing) {
+  let [sum, count] = [0, 0];
   for (let row = first; row < end; row++) {
     const value = values[row];
     if (value === missing || Number.isNaN(value)) continue;
     sum += value;
     count++;
-    if (value < least) least = value;
-    if (value > greatest) greatest = value;
   }
-  return count ? { mean: sum / count, least, greatest } : { mean: null, least: null, greatest: null };
+  return count ? sum / count : null;
 }
 
 // At most `most` whole numbers, evenly spread from first to end − 1.

@@ -22,6 +22,7 @@ export const clock = (seconds) => (seconds ? time(seconds) : "");
 // Mission time is a date if it is plainly Unix time, and otherwise time since the start.
 export function time(seconds) {
   if (seconds > 1e9 && seconds < 1e10) return `${new Date(seconds * 1000).toISOString().slice(0, 19).replace("T", " ")} UTC`;
+  if (seconds > 1e8) return `${count(Math.round(seconds))} s`; // a spacecraft clock
   return scaled(seconds, [[86400, "d"], [3600, "h"], [60, "min"], [1, "s"]]);
 }
 

@@ -25,6 +25,7 @@ function content(row) {
   const given = labelValue(state.label, state.frame);
   if (given !== null) return [labelName(state.label), `${number(given, 6)}, as labelled`];
   const estimate = aligned("estimate");
+  if (estimate?.outline) return [labelName(state.label), "working it out…"];
   if (!known(estimate?.mean?.[row])) return null;
   const [mean, low, high] = ["mean", "low", "high"].map((name) => number(estimate[name][row], 2));
   return [labelName(state.label), `${mean} (90%: ${low} to ${high})`];

@@ -59,19 +59,21 @@ async function load(part, revision, query = "") {
 
 const fail = (error) => update({ fault: error.message });
 
-function loadForLabel(part, also) {
-  if (!state.label) return;
-  const revision = [revisions.traverse, revisions.labels, state.label, also].join();
-  load(part, revision, `?label=${encodeURIComponent(state.label)}`).catch(fail);
+const labelRevision = (also) => [revisions.traverse, revisions.labels, state.label, also].join();
+
+function loadForLabel(part, also, query = "") {
+  if (state.label) load(part, labelRevision(also), `?label=${encodeURIComponent(state.label)}${query}`).catch(fail);
 }
 
 // The estimate comes first. What is slower waits for a pause in the labelling.
+// A long traverse's comes as an outline, and then whole, unless the view has no use for more.
 export function followLabel() {
-  loadForLabel("estimate");
+  if (wanted.estimate !== labelRevision("whole")) loadForLabel("estimate", "quick", "&quick");
   clearTimeout(settling);
   settling = setTimeout(() => {
     load("stand_ins", revisions.traverse).catch(fail);
-    loadForLabel("suggestion", revisions.link);
+    if (state.view === "labelling") loadForLabel("suggestion", revisions.link);
+    if (state.estimate?.outline && (state.view === "traverse" || state.range)) loadForLabel("estimate", "whole");
   }, SETTLE_MS);
 }
 

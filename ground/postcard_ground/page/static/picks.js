@@ -18,7 +18,7 @@ export function reasonFor({ reason, gain_nats, stands_for_count, stands_for }) {
   if (!reason) return "The manifest that explains it has not arrived.";
   const listed = stands_for.reduce((sum, [first, last]) => sum + last - first + 1, 0);
   const runs = stands_for.map(([first, last], at) => [at ? ", " : ": ", h("span.unbroken", {}, first === last ? first : `${first}–${last}`)]);
-  const which = [runs, listed > 0 && listed < stands_for_count && ", …"];
+  const which = [runs, listed > 0 && listed < stands_for_count && ",\u00a0…"];
   const gain = gain_nats >= 0.005 ? `, ${gain_nats.toFixed(2)} nats` : "";
   return [h("span.line", {}, REASONS[reason], gain), stands_for_count > 1 && h("span.line", {}, `Stands for ${plural(stands_for_count, "frame")}`, which)];
 }

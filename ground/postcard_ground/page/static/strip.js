@@ -1,5 +1,5 @@
 // The traverse laid out straight: pictures, the estimate and the attributes on one axis.
-import { bins, nearest, spread, summarise, thinned } from "arrays";
+import { average, bins, nearest, spread, thinned } from "arrays";
 import { axis, chart, chartName, colour, literal, plot } from "charts";
 import { button, empty, fill, h, legend, panel } from "dom";
 import { film } from "film";
@@ -35,16 +35,16 @@ function estimateTraces({ mean, low, high }) {
     ? bins(along, shownRange(), BINS)
     : spread(Math.max(first - 1, 0), Math.min(end + 1, along.length), Infinity)
       .map((row) => ({ middle: along[row], first: row, end: row + 1 }));
-  const line = (values, statistic) =>
-    ({ x: parts.map(({ middle }) => middle), y: parts.map((part) => summarise(values, part)[statistic]), mode: "lines" });
+  const line = (values) =>
+    ({ x: parts.map(({ middle }) => middle), y: parts.map((part) => average(values, part)), mode: "lines" });
   const edge = { line: { width: 0 }, hoverinfo: "skip" };
   const given = state.labels.find(({ name }) => name === state.label);
   const rows = Array.from(given.frames, (frame, at) => [rowOf(frame), given.values[at]]);
   const marks = thinned(rows.filter(([row]) => row >= first && row < end), MOST_MARKERS);
   return [
-    { ...line(low, "least"), ...edge },
-    { ...line(high, "greatest"), ...edge, fill: "tonexty", fillcolor: colour("band") },
-    { ...line(mean, "mean"), line: { color: colour("blue"), width: 1.6 }, hovertemplate: "%{y:.3~g}<extra></extra>" },
+    { ...line(low), ...edge },
+    { ...line(high), ...edge, fill: "tonexty", fillcolor: colour("band") },
+    { ...line(mean), line: { color: colour("blue"), width: 1.6 }, hovertemplate: "%{y:.3~g}<extra></extra>" },
     {
       x: marks.map(([row]) => along[row]), y: marks.map(([, value]) => value), mode: "markers", hoverinfo: "skip",
       marker: { color: colour("rust"), size: marks.length > 60 ? 5 : 8, line: { color: "white", width: 1 } }, cliponaxis: false,
@@ -75,7 +75,7 @@ function attributeChart() {
     const { columns, descriptor, quality } = state.traverse;
     const parts = bins(positions(), shownRange(), BINS);
     const x = parts.map(({ middle }) => middle);
-    const means = (values) => parts.map((part) => summarise(values, part, UNDESCRIBED).mean);
+    const means = (values) => parts.map((part) => average(values, part, UNDESCRIBED));
     const height = 12 * columns.length;
     element.style.height = `${height + 86}px`;
     const heatmap = {
