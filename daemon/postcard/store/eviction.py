@@ -73,9 +73,10 @@ class Space:
 
 
 def _other_bytes(state: StateFolder) -> int:
+    """All but the frames' files. Their folders count, as ext4 never shrinks one that was full."""
     total = 0
-    folders = (state.root, state.outbox, state.queue, state.models, state.inbox, state.damaged)
-    for folder in folders:
+    link = state.staging, state.outbox, state.acknowledged, state.queue, state.inbox
+    for folder in (state.root, state.frames, state.models, state.damaged, *link):
         for entry in os.scandir(folder):
             with suppress(FileNotFoundError):
                 total += entry.stat().st_blocks * 512

@@ -1,3 +1,4 @@
+import pytest
 from msgspec.structs import replace
 
 from postcard.bus import commands
@@ -70,6 +71,16 @@ def test_a_batch_larger_than_the_quota_goes_in_by_parts(tmp_path):
         rover.feed(replace(bulky(sequence), resend_from=first) for sequence in waiting)
     health = rover.keeper.health()
     assert (health.stored, health.dropped) == (30, {}) and health.store_bytes <= 2_000_000
+
+
+def test_everything_in_the_state_folder_counts_toward_the_quota(tmp_path):
+    rover = filled(tmp_path)
+    for number in range(1, 30):
+        (rover.state.frames / str(number)).mkdir()
+    for folder in (rover.state.staging, rover.state.acknowledged):
+        (folder / "f1-0.jpg").write_bytes(BULK)
+    on_disk = sum(path.stat().st_blocks * 512 for path in rover.state.root.rglob("*"))
+    assert rover.keeper.health().store_bytes == pytest.approx(on_disk, abs=20_000)
 
 
 def test_a_disk_filled_by_others_stops_growth_without_emptying_the_store(tmp_path, monkeypatch):
