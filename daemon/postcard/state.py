@@ -64,6 +64,7 @@ class StateFolder:
 
     def set_aside(self, path: Path) -> Path:
         """Move a damaged file, with its SQLite journals if it has any, out of the way."""
+        self.damaged.mkdir(exist_ok=True)  # operators delete it
         number = len(list(self.damaged.iterdir()))
         while (target := self.damaged / f"{number}-{path.name}").exists():
             number += 1

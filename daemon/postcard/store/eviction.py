@@ -77,9 +77,10 @@ def _other_bytes(state: StateFolder) -> int:
     total = 0
     link = state.staging, state.outbox, state.acknowledged, state.queue, state.inbox
     for folder in (state.root, state.frames, state.models, state.damaged, *link):
-        for entry in os.scandir(folder):
-            with suppress(FileNotFoundError):
-                total += entry.stat().st_blocks * 512
+        with suppress(FileNotFoundError), os.scandir(folder) as entries:
+            for entry in entries:
+                with suppress(FileNotFoundError):
+                    total += entry.stat().st_blocks * 512
     return total
 
 

@@ -83,6 +83,14 @@ def test_everything_in_the_state_folder_counts_toward_the_quota(tmp_path):
     assert rover.keeper.health().store_bytes == pytest.approx(on_disk, abs=20_000)
 
 
+def test_the_damaged_folder_may_be_deleted_while_the_daemon_runs(tmp_path):
+    rover = filled(tmp_path)
+    rover.state.damaged.rmdir()
+    rover.feed([bulky(20)])
+    assert rover.keeper.health().stored == 21
+    assert rover.state.set_aside(rover.catalogue.files.path(0)).exists()
+
+
 def test_a_disk_filled_by_others_stops_growth_without_emptying_the_store(tmp_path, monkeypatch):
     rover = filled(tmp_path, quota="1GB")
     monkeypatch.setattr(Space, "free_bytes", lambda _: 50_000_000)
