@@ -278,6 +278,8 @@ def test_each_exact_form_gives_the_formula_and_leaves_no_swap(
         sets = np.array([[*(set(chosen) - {out}), other] for other in others])
         nats = np.linalg.slogdet(pair[:, sets[:, :, None], sets[:, None]])[1].sum(axis=0) / 2
         assert nats.max() <= result.information_nats + 1e-5
+    for step in (2, 9, 30):
+        assert len(select(covariance, counted(700, picks, cut_off=step)).picks) == picks
 
 
 def banded_precision(covariance):
