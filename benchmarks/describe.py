@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 
-from benchmarks.harness import Row, one_core, race, speedup
+from benchmarks.harness import Row, duration, one_core, race, speedup
 from benchmarks.library_pipeline import FftPipeline
-from benchmarks.perception import frame, textons
+from benchmarks.perception import frame, python, textons
 from postcard.models.files import load_model
 from postcard.science.perception import PAPER
 from postcard.science.view import View
@@ -19,9 +19,9 @@ FOLDERS = ((256, 256, 60), (1024, 1024, 8))
 
 
 def write_folder(folder, width, height, count):
-    mosaic = frame(2048, 2048)
+    mosaic = np.tile(frame(2048, 2048), (2, 2))
     for number in range(count):
-        pixels = np.roll(mosaic, (256 * number, 256 * (number // 8)), (0, 1))[:height, :width]
+        pixels = mosaic[256 * (number % 8) :, 256 * (number // 8 % 8) :][:height, :width]
         PIL.Image.fromarray(pixels).save(folder / f"{number}.jpg", quality=90)
 
 
@@ -40,6 +40,20 @@ def runners(folder):
     )
 
 
+def command_rows(folder):
+    """On every core, as users run it. The first run finds no compiled kernel."""
+    for count in (100, 3000):
+        frames = folder / str(count)
+        frames.mkdir()
+        write_folder(frames, 256, 256, count)
+        arguments = ["describe", str(frames), "--out", str(folder / "attributes.csv")]
+        code = f"import sys, postcard.cli; sys.argv[1:] = {arguments}; postcard.cli.main()"
+        cache = str(frames.with_suffix(".cache"))
+        cold_s, warm_s = (python(code, NUMBA_CACHE_DIR=cache)[1] for _ in range(2))
+        work = f"`postcard describe`, {count:,} JPEGs of 256×256, start-up included"
+        yield Row(work, "none", f"{duration(warm_s)} ({duration(cold_s)} with an empty cache)")
+
+
 def rows() -> Iterator[Row]:
     peer = "library pipeline with its decoding"
     for width, height, count in FOLDERS:
@@ -50,3 +64,5 @@ def rows() -> Iterator[Row]:
         yield speedup(f"{work}, every pixel", peer, full_s, peer_s, 4)
         if max(width, height) > (load_model().view.max_side_px or np.inf):
             yield speedup(f"{work}, default working resolution", peer, default_s, peer_s)
+    with tempfile.TemporaryDirectory() as folder:
+        yield from command_rows(Path(folder))

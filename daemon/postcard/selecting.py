@@ -108,8 +108,9 @@ def _axis(table: Table, name: str, length: float) -> Floats:
     """A column in length scales, measured from its median so that timestamps keep their digits."""
     values = table.numbers(name)
     refuse_cells(table, name, ~np.isfinite(values), "write a number there, or remove the row")
+    median = np.sort(values)[len(values) // 2]  # np.median would import numpy.ma
     with np.errstate(over="ignore", invalid="ignore"):
-        axis: Floats = (values - np.median(values)) / length
+        axis: Floats = (values - median) / length
     refuse_cells(
         table, name, ~(np.abs(axis) < _MOST_LENGTH_SCALES), "correct it, or lengthen its scale"
     )
