@@ -45,6 +45,7 @@ def evaluate(
     labels: Sequence[str] | None = None,
     counts: Sequence[int] = COUNTS,
     subtraverses: int = 0,
+    with_apricot: bool = True,
     topic: str | None = None,
     scheduler: str | None = None,
 ) -> Evaluation:
@@ -52,7 +53,8 @@ def evaluate(
 
     With no model, each traverse is tested under one trained on the others, by `recipe` and on
     `labels`; a lone traverse is tested under the built-in model. With `subtraverses`, so many
-    seeded parts of each traverse are pooled in its place, which steadies the figures.
+    seeded parts of each traverse are pooled in its place, which steadies the figures; apricot is
+    too slow for those, and is left out.
     """
     _check(sources, counts, topic)
     if model is None and len(sources) == 1:
@@ -64,9 +66,8 @@ def evaluate(
         described = describe(Path(source), own, topic=topic, scheduler=scheduler)
         for frame in described.skipped:
             warn(f"skipped {frame.name}: {frame.cause}")
-        traverses.append(
-            Trial(name, own, described.attributes, described.labels, sorted(set(counts)))
-        )
+        trial = Trial(name, own, described.attributes, described.labels, sorted(set(counts)))
+        traverses.append(replace(trial, with_apricot=with_apricot and not subtraverses))
     protocol = f"Model {model.name} ({model.id})" if model else f"Leaving one out, {recipe} recipe"
     return score(traverses, protocol, subtraverses, scheduler)
 

@@ -52,8 +52,9 @@ def run_experiment(
             ]
             training, *tested = parallel_map(_labelled_traverse, drives)
             for recipe in reversed(RECIPES):
+                model = train([training], recipe)
                 run = Run(
-                    recipe, shadowed, evaluate(tested, train([training], recipe), counts=COUNTS)
+                    recipe, shadowed, evaluate(tested, model, counts=COUNTS, with_apricot=False)
                 )
                 if figures:
                     write_figures(run.evaluation, tested, figures / run.name)

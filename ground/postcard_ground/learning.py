@@ -117,7 +117,7 @@ def _refit(model: Model, label: str, known: Content | None, series: Series) -> C
     recipe = RECIPES["default" if model.explores else "paper"]
     if known is None or not in_trained_units(known, series.values):
         nothing = (0.0,) * len(model.columns)
-        known = recipe.start(label, recipe.scale(series.values), nothing, model.spacing_m)
+        known = recipe.start(label, series.values, nothing, model.spacing_m)
     if not recipe.supervised:
         return fit_content(known, [series], recipe.least_noise)
     readout, held_out = _readout(model, known, series)

@@ -51,6 +51,7 @@ def train(
     labels: Sequence[str] | None = None,
     view: View | None = None,
     mask: Mask | None = None,
+    descriptor_only: bool = False,
     name: str = "custom",
     credit: str = "",
     topic: str | None = None,
@@ -58,8 +59,9 @@ def train(
 ) -> Model:
     """Train on every label column that the traverses fill in, or on those in `labels`.
 
-    With no labels the model serves any label from the few that the ground gives. Unless `view`
-    sets a working resolution, the model keeps that of its training frames, halved to 512 or less.
+    With no labels the model serves any label from the few that the ground gives. So it does if
+    `descriptor_only`, but the labels then still shape the descriptor. Unless `view` sets a working
+    resolution, the model keeps that of its training frames, halved to 512 or less.
     """
     if not sources:
         raise InputError("there is nothing to train on; name a traverse")
@@ -73,6 +75,9 @@ def train(
         model = train_on(recordings, recipe_named(recipe), labels, view, mask, scheduler)
     except InputError as error:
         raise InputError(f"{', '.join(map(str, sources))}: {error}") from error
+    if descriptor_only:
+        projection = replace(model.projection, scores_are_texture=True)
+        model = replace(model, projection=projection, contents=())
     return replace(model, name=name, credit=credit)
 
 
@@ -150,7 +155,7 @@ def fit_model(
             Series(given, np.flatnonzero(np.isfinite(own)), own[np.isfinite(own)])
             for given, own in zip(givens, np.split(column, starts), strict=True)
         ]
-        start = recipe.start(label, scales[label], readouts[label], spacing_m)
+        start = recipe.start(label, column[np.isfinite(column)], readouts[label], spacing_m)
         contents.append(fit_content(start, series, recipe.least_noise))
     return replace(model, contents=tuple(contents))
 

@@ -8,7 +8,7 @@ from postcard.science.attributes import Attributes
 from postcard.science.censoring import moments
 from postcard.science.covariance import Covariance, Factor, Floats, Term
 from postcard.science.model import LEVELS_PER_UNIT, Model
-from postcard.science.novelty import novelty_nats
+from postcard.science.novelty import ALIEN_NATS, novelty_nats
 from postcard.science.prior import GOOD_QUALITY, Inputs, inputs, trained_prior, untrained_covariance
 from postcard.science.reconstruction import nearest_rows
 from postcard.science.request import Mask, Request, Selection
@@ -22,6 +22,7 @@ _UNTRAINED_WEIGHT = 0.08
 _UNTRAINED_TREND_WEIGHT = 0.2
 _LEFTOVER_VARIANCE = 0.55
 _LEFTOVER_POWER = 1.65
+_SUMMARY_WEIGHT = 2.0
 _EVEN_NOISE = 0.1
 
 
@@ -54,21 +55,26 @@ def choose(model: Model, attributes: Attributes, request: Request) -> Selection:
         if model.explores:
             look = _look(model, given, attributes)
             novelty = novelty_nats(look, given.trust, good & described, known & described, picks)
-            novelty *= np.maximum(request.costs / usual_cost, 1)  # a large frame is no less novel
     claims = goal.own_nats + novelty
     groups = repeat_groups(model, attributes, given.route.parked)
     taken = (known | forced) & ~poor(attributes)
-    fresh = good & (~np.isin(groups, groups[taken]) | (novelty > 0))
+    fresh = good & (~np.isin(groups, groups[taken]) | (novelty >= ALIEN_NATS))
     rows = leaders(groups, fresh, given.quality * (1 + claims))
     if given.route.guessed:
         rows = kept_apart(rows, given.route.parked, taken, picks)
     first = np.isin(np.arange(count), rows)
+    # Gains are weighed against costs, but a frame is no less doubtful or novel for being large.
+    claims *= request.costs / usual_cost
     selection = select(goal.covariance, _screened(request, free, good | forced, first), claims)
     return _explained(selection, given, known, novelty)
 
 
 def objective(model: Model, given: Inputs) -> Objective:
-    """Labels in their own units, linearised about the prior, beside content not trained for."""
+    """Labels in their own units, linearised about the prior, beside content not trained for.
+
+    What labels say of the whole traverse is what they say of the other frames, which the
+    covariance gives, plus what they say of their own, which is `own_nats`.
+    """
     untrained = untrained_covariance(model, given)
     if not model.contents:
         return Objective(untrained, np.zeros(len(untrained)))
@@ -98,16 +104,22 @@ def objective(model: Model, given: Inputs) -> Objective:
     noise = total - shared + _LABEL_NOISE / (given.quality / GOOD_QUALITY).clip(0.1, 1) ** 2
     return Objective(
         Covariance(tuple(terms), noise),
-        given.trust * np.log1p(total / _LABEL_DETAIL) / 2,
+        given.trust**2 * np.log1p(total / _LABEL_DETAIL) / 2,
     )
 
 
 def _look(model: Model, given: Inputs, attributes: Attributes) -> Floats:
     """What novelty is judged on. How well a frame compresses is a clue that costs nothing."""
-    columns = model.columns_of("texture", "remainder") + model.columns_of("score")[:1]
+    summaries = model.columns_of("remainder") + model.columns_of("score")[:1]
     sizes = attributes.size_bytes
     complexity = np.log2(sizes.clip(1)) * LEVELS_PER_UNIT * sizes.all()
-    return np.column_stack([given.descriptor[:, columns], complexity])
+    return np.column_stack(
+        [
+            given.descriptor[:, model.columns_of("texture")],
+            _SUMMARY_WEIGHT * given.descriptor[:, summaries],
+            complexity,
+        ]
+    )
 
 
 def _even_spacing(given: Inputs, picks: float, known: Mask, free: Mask) -> Objective:

@@ -29,8 +29,8 @@ _MOST_RELATIVES = 4
 _FARTHEST_TRAINED_LATENT = 5.0
 
 # Log prior odds, against a label that varies with look at full contrast.
-_TRAINED_ODDS = 4.0
-_SHIFTED_ODDS = 2.0
+_TRAINED_ODDS = 3.0
+_SHIFTED_ODDS = 1.0
 _SMOOTH_ODDS = -1.5
 _FOLLOWING_ODDS = -1.0
 _SAME_ODDS = -1.0
@@ -40,6 +40,7 @@ _PATCHES_ELSEWHERE_ODDS = 1.5
 _BOUNDED_CONTRASTS = ((1.0, 0.0), (0.3, -1.5), (0.1, -3.0), (0.02, -5.0))
 _OPEN_CONTRASTS = ((1.0, 0.0), (0.4, -0.5), (0.15, -2.0), (2.5, -1.0))
 
+_SURPRISE_NATS = 3.0
 _SHIFTED_DEVIATION = 1.3
 _PATCH_MEAN, _PATCH_MEAN_OUTSIDE = -2.0, -2.75
 _UNTRAINED_SPREAD = 0.85
@@ -92,14 +93,21 @@ class Hypotheses:
         shares = [each for each in relatives if each.scale.bounded]
         self._of_shares = list(_relatives(shares, given)) if shares else []
 
-    def as_trained(self) -> list[Hypothesis]:
-        """For values in the units of training."""
+    def as_trained(self, rows: Indices, values: Floats) -> list[Hypothesis]:
+        """For values in the units of training.
+
+        We send the frames that training is least sure of. Their labels often agree by chance,
+        which says nothing against training; so its rivals are held back until labels surprise it.
+        """
         assert self.content and self._trained
+        scale = self.content.scale
         own = Hypothesis(self._trained, _TRAINED_ODDS, spread=self.content.spread)
         if not self._explores:
             return [own]
         shifted = replace(own, log_odds=_SHIFTED_ODDS, deviation=_SHIFTED_DEVIATION, level_sd=1)
-        return [own, shifted, *self.as_new(self.content.scale)]
+        held_back = max(_SURPRISE_NATS - _surprise_nats(self._trained, scale, rows, values), 0)
+        rivals = [replace(each, log_odds=each.log_odds - held_back) for each in self.as_new(scale)]
+        return [own, shifted, *rivals]
 
     def as_new(self, scale: Scale) -> list[Hypothesis]:
         contrasts = _BOUNDED_CONTRASTS if scale.bounded else _OPEN_CONTRASTS
@@ -115,6 +123,15 @@ def in_trained_units(content: Content, values: Floats) -> bool:
     scale, latent = content.scale, content.scale.latent(values)
     inside = (latent >= scale.low - MARGIN) & (latent <= scale.high + MARGIN)
     return bool((inside & (np.abs(latent) < _FARTHEST_TRAINED_LATENT)).all())
+
+
+def _surprise_nats(prior: Prior, scale: Scale, rows: Indices, values: Floats) -> float:
+    """Half the sum of the labels' squared misses, each in its own prior deviations."""
+    own = prior.covariance.take(rows)
+    latent = scale.latent(values)
+    misses = prior.mean[rows] - scale.edge(latent)
+    misses[misses * scale.side(latent) > 0] = 0  # beyond the bound that the label is on
+    return float((misses**2 / (own.signal_variance() + own.noise)).sum() / 2)
 
 
 def _relatives(shares: Sequence[Content], given: Inputs) -> Iterator[Hypothesis]:

@@ -102,7 +102,8 @@ class Projection(msgspec.Struct, frozen=True, eq=False):
 
     embedding = (features − centre) @ axes. Its first values, times `texture_gains`, are the
     texture columns. The others, times `remainder_gains`, have a length whose logarithm is the
-    remainder column: it is large for a frame unlike any in training.
+    remainder column: it is large for a frame unlike any in training. Where
+    `scores_are_texture`, the heads only tell frames apart, and predict no label.
     """
 
     root_histogram: bool
@@ -113,6 +114,7 @@ class Projection(msgspec.Struct, frozen=True, eq=False):
     support: np.ndarray
     remainder_gains: tuple[Finite, ...] = ()
     heads: tuple[Head, ...] = ()
+    scores_are_texture: bool = False
 
     def __post_init__(self) -> None:
         features, dimensions = self.axes.shape

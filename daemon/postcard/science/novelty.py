@@ -11,12 +11,16 @@ from postcard.science.request import Mask
 _CANDIDATES = 32
 _SAMPLE = 200
 _REFERENCE = 4000
-_COMPANY = 5
+_COMPANY = 4
+_WHITENING = 0.12
 _FEWEST_FRAMES = 8
 _NOISE_LEVELS = 2.0
-_ODD, _STRANGE, _ALIEN = 1.6, 2.7, 7.0
+_ODD, _STRANGE, _ALIEN = 2.0, 2.7, 7.0
 _PICKS_PER_DISCOVERY = 5
 _NATS = 2.0
+_ODD_NATS = 0.7
+ALIEN_NATS = _NATS + math.log(_ALIEN)
+"""A claim so large that it outweighs having seen that stop already."""
 
 
 def novelty_nats(look: Floats, trust: Floats, free: Mask, known: Mask, picks: float) -> Floats:
@@ -24,6 +28,7 @@ def novelty_nats(look: Floats, trust: Floats, free: Mask, known: Mask, picks: fl
 
     The first few frames ever sent must show what is usual, so only an alien frame gets ahead of
     them. After that a strange frame goes at once, and one pick in five goes to a merely odd one.
+    One more odd frame gets a small claim, which wins where little else is in doubt.
     """
     strangeness = trust * isolation(look, free, known)
     before = int(known.sum())
@@ -31,9 +36,11 @@ def novelty_nats(look: Floats, trust: Floats, free: Mask, known: Mask, picks: fl
     rows = np.argsort(-strangeness, kind="stable")[: max(round(picks) // 2, 1)]
     bar = np.full(len(rows), _STRANGE if turns else _ALIEN)
     bar[: turns - before // _PICKS_PER_DISCOVERY] = _ODD
-    rows = rows[strangeness[rows] > bar]
     claims = np.zeros(len(look))
-    claims[rows] = _NATS + np.log(strangeness[rows])
+    odd, sure = rows[strangeness[rows] > _ODD][: turns + 1], rows[strangeness[rows] > bar]
+    if turns:
+        claims[odd] = _ODD_NATS * np.log(strangeness[odd])
+    claims[sure] = _NATS + np.log(strangeness[sure])
     return claims
 
 
@@ -71,11 +78,11 @@ def _stretched(look: Floats, reference: Indices) -> tuple[Floats, float]:
     variances, axes = np.linalg.eigh(
         np.atleast_2d(np.cov(usual[reach <= np.quantile(reach, 0.9)].T))
     )
-    gains = (variances + _NOISE_LEVELS**2) ** -0.25
+    gains = (variances + _NOISE_LEVELS**2) ** -_WHITENING
     return look @ (axes * gains), _NOISE_LEVELS * float(np.linalg.norm(gains))
 
 
 def _distance_to_company(points: Floats, others: Floats) -> Floats:
     company = min(_COMPANY, len(others) // 4)
-    nearest: Floats = np.partition(cdist(points, others), company, axis=1)[:, company]
-    return nearest
+    nearest: Floats = np.partition(cdist(points, others), company, axis=1)[:, : company + 1]
+    return np.asarray(nearest.sum(axis=1) / company)

@@ -90,7 +90,8 @@ def inputs(model: Model, attributes: Attributes) -> Inputs:
     descriptor = attributes.descriptor
     if not described.all():
         descriptor = np.where(described[:, None], descriptor, 0)
-    texture = descriptor[:, model.columns_of("texture")] / LEVELS_PER_UNIT
+    kinds = ("texture", "score") if model.projection.scores_are_texture else ("texture",)
+    texture = descriptor[:, model.columns_of(*kinds)] / LEVELS_PER_UNIT
     if model.smoothing and trust.any():
         values = np.where(trust > trust.max() / 2, texture[:, 0], np.nan)
         texture[:, 0] = smooth(

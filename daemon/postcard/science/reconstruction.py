@@ -117,7 +117,7 @@ class Reconstructor:
         order = np.argsort(rows)
         rows, values, content = rows[order], values[order], self._hypotheses.content
         if content and in_trained_units(content, values):
-            scale, hypotheses = content.scale, self._hypotheses.as_trained()
+            scale, hypotheses = content.scale, self._hypotheses.as_trained(rows, values)
         else:
             hypotheses = self._hypotheses.as_new(scale := scale_of(values))
         if self._taken is not None:

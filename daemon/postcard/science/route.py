@@ -60,7 +60,7 @@ def measured_route(attributes: Attributes, spacing_m: float) -> Route:
     mapped = _mostly_known(on_map_m)
     blind = not mapped and not _mostly_known(driven_m)
     if blind:
-        parked = _bursts(np.diff(attributes.time_s))
+        parked = _bursts(np.diff(_held(attributes.time_s)))
         steps_m = np.diff(attributes.frame) * np.where(parked, _PARKED_STEP, 1) * spacing_m
     else:
         moved_m = on_map_m if mapped else driven_m
@@ -97,6 +97,14 @@ def _usual(steps: Floats) -> float:
     """The mean step, undisturbed by a few jumps."""
     moving = steps[steps > 0]
     return float(np.minimum(moving, np.quantile(moving, 0.95)).mean())
+
+
+def _held(times_s: Floats) -> Floats:
+    """Where most frames have a time, one without it takes that of the frame before."""
+    known = np.isfinite(times_s)
+    if known.sum() * 2 < len(known):
+        return times_s
+    return np.asarray(times_s[np.maximum.accumulate(np.arange(len(known)) * known)])
 
 
 def _bursts(gaps_s: Floats) -> Mask:

@@ -29,6 +29,11 @@ label_option = click.option(
 @label_option
 @click.option("--no-labels", is_flag=True, help="Learn the textures alone, and ignore any labels.")
 @click.option(
+    "--descriptor-only",
+    is_flag=True,
+    help="Let the labels shape the descriptor, but assume nothing about labels given later.",
+)
+@click.option(
     "--roi",
     type=lambda text: tuple(map(float, text.split(","))),
     default="0,0.5,1,1",
@@ -53,6 +58,7 @@ def train(
     recipe: str,
     labels: tuple[str, ...],
     no_labels: bool,
+    descriptor_only: bool,
     roi: tuple[float, float, float, float],
     max_side_px: int | None,
     mask: Path | None,
@@ -78,6 +84,7 @@ def train(
         labels=() if no_labels else labels or None,
         view=View(roi, max_side_px),
         mask=load_mask(mask) if mask else None,
+        descriptor_only=descriptor_only,
         name=name,
         credit=credit,
         topic=topic,

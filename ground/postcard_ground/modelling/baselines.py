@@ -5,14 +5,15 @@ import importlib.util
 import warnings
 
 import numpy as np
+from scipy.cluster.vq import kmeans2
 from scipy.spatial.distance import cdist
 
-from postcard.errors import require
 from postcard.science.covariance import Covariance, Floats, Indices
 from postcard_ground.modelling.regression import spread_rows
 
 PHASES = (np.arange(10) + 0.5) / 10
 _RELEVANCE = 0.5
+_K_MEANS_ROUNDS = 20
 _MAX_FACILITIES = 2000
 
 
@@ -45,10 +46,10 @@ def maximum_entropy(covariance: Covariance, among: Indices, count: int) -> Indic
 
 def k_means(points: Floats, count: int) -> Indices:
     """The frame nearest each cluster's centre."""
-    cluster = require("sklearn.cluster", "ground")
+    jitter = np.random.default_rng(0).normal(0, 1e-6, points.shape)  # frames may be identical
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # fewer distinct frames than clusters is no fault here
-        centres = cluster.KMeans(count, n_init=1, random_state=0).fit(points).cluster_centers_
+        warnings.simplefilter("ignore")  # an empty cluster is no fault here
+        centres = kmeans2(points + jitter, count, _K_MEANS_ROUNDS, minit="++", seed=0)[0]
     picks: list[int] = []
     for distances in cdist(centres, points):
         distances[picks] = np.inf
@@ -89,6 +90,8 @@ def apricot_location(points: Floats, count: int) -> Indices | None:
     """The same by apricot itself, where it is installed. It compiles for seconds at each call."""
     if importlib.util.find_spec("apricot") is None or len(points) > _MAX_FACILITIES:
         return None
+    # It runs numba's threads, and those of OpenMP would kill every worker forked afterwards.
+    setattr(importlib.import_module("numba").config, "THREADING_LAYER", "forksafe")  # noqa: B010
     selector = importlib.import_module("apricot").FacilityLocationSelection
     ranking = selector(count, metric="euclidean", optimizer="naive").fit(points).ranking
     return np.asarray(ranking, np.int64)

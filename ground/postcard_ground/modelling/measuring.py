@@ -24,8 +24,8 @@ from postcard_drivers.recordings.recording import Recording
 
 Frame = Capture | Unreadable
 
-_TEXTON_FRAMES = 64
-_TEXTON_SAMPLES = 16_000
+TEXTON_FRAMES = 64
+TEXTON_SAMPLES = 16_000
 _FRAMES_PER_TASK = 8
 
 
@@ -61,7 +61,7 @@ def learn_textons(
 ) -> NDArray[np.float32]:
     """k-means on the filter responses of frames spread evenly over each recording."""
     cluster = require("sklearn.cluster", "ground")
-    share = math.ceil(_TEXTON_FRAMES / len(recordings))
+    share = math.ceil(TEXTON_FRAMES / len(recordings))
     frames = (frame for recording in recordings for frame in _spread(recording, share))
     samples = list(parallel_map(partial(_sample, sight), enumerate(frames), scheduler=scheduler))
     responses = np.concatenate(samples)
@@ -121,7 +121,7 @@ def _sample(sight: Sight, numbered: tuple[int, Frame]) -> NDArray[np.float32]:
     seed, pixels = numbered[0], pixels_of(numbered[1])
     if isinstance(pixels, Unreadable):
         return np.empty((0, 8), np.float32)
-    count = _TEXTON_SAMPLES // _TEXTON_FRAMES
+    count = TEXTON_SAMPLES // TEXTON_FRAMES
     return sample_responses(pixels, sight.recipe, sight.view, count, seed, sight.mask)
 
 

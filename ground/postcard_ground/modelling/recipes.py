@@ -3,11 +3,16 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from postcard.errors import InputError
 from postcard.science import perception
 from postcard.science.censoring import scale_of
 from postcard.science.covariance import Floats
 from postcard.science.model import Content, Input, Kernel, Part, Scale
+
+_USUALLY_BETWEEN = 0.2
+"""The share of labels between their bounds for which the starting values were chosen."""
 
 
 @dataclass(frozen=True)
@@ -26,9 +31,10 @@ class Recipe:
         return scale if self.supervised else Scale(scale.centre, scale.unit)
 
     def start(
-        self, label: str, scale: Scale, readout: tuple[float, ...], spacing_m: float
+        self, label: str, values: Floats, readout: tuple[float, ...], spacing_m: float
     ) -> Content:
         """Where the search for a label's hyperparameters begins."""
+        scale = self.scale(values)
         usual: dict[Input, float] = {
             "place": 6 * spacing_m,
             "path": 10 * spacing_m,
@@ -41,9 +47,11 @@ class Recipe:
         if not self.supervised:
             parts = tuple(Part(1.0, inputs) for inputs in self.parts)
             return Content(label, scale, readout, (0, 0, 0, 0), Kernel(parts, lengths, 0.1))
-        # Beyond its bounds a latent value is free to be large.
-        bounded = math.isfinite(scale.high - scale.low)
-        variance, weights = (0.35, (0, 1, 1.2, 0.5)) if bounded else (0.03, (0, 1, 0, 0))
+        # The more labels lie on a bound, the farther beyond it their latent values must range.
+        between = float(np.mean(scale.side(scale.latent(values)) == 0))
+        reach = math.sqrt(_USUALLY_BETWEEN / max(between, 0.01))
+        trends = reach * min((1 - between) / (1 - _USUALLY_BETWEEN), 1)
+        variance, weights = 0.35 * reach**2, (0, max(reach, 1), 1.2 * trends, 0.5 * trends)
         parts = tuple(Part(variance, inputs) for inputs in self.parts)
         return Content(label, scale, readout, weights, Kernel(parts, lengths, variance / 2))
 

@@ -13,6 +13,7 @@ from postcard.science.model import Head, Projection, Scale
 MAX_SUPPORT = 256
 
 _DIMENSIONS = 64
+_FLICKER_DISCOUNT = 0.85
 _MAX_REGRESSION_FRAMES = 4000
 _SETTINGS = ((0.15, 0.03), (0.15, 0.3), (0.6, 0.1))
 """Sharpness and ridge: the usual pair, one for noisy labels, and one for intricate ones."""
@@ -34,19 +35,27 @@ def principal_axes(
     strengths, axes = np.linalg.eigh(weighted.T @ weighted / len(features))
     dimensions = _DIMENSIONS if kept > 1 else 1
     sds, axes = np.sqrt(strengths[::-1].clip(1e-4))[:dimensions], axes[:, ::-1][:, :dimensions]
-    axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(dimensions)])
     # Halfway to whitening: the weaker components matter more than their variance says.
-    gains = 1 / np.sqrt(sds * sds.sum())
-    sds = sds * gains
+    axes = axes / np.sqrt(sds * sds.sum())
+    axes = axes @ _steadiest_first(weighted @ axes)
+    axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(dimensions)])
+    sds = (weighted @ axes).std(axis=0).clip(0.01)
     return Projection(
         root_histogram,
         centre.astype(np.float32),
-        (weights[:, None] * axes * gains).astype(np.float32),
+        (weights[:, None] * axes).astype(np.float32),
         texture_gains=(float(np.square(sds[:kept]).mean() ** -0.5),) * kept,
         remainder_gains=tuple((1 / sds[kept:] / math.sqrt(len(sds[kept:]) or 1)).tolist()),
         signature_size=signature_size,
         support=np.empty((0, dimensions), np.float32),
     )
+
+
+def _steadiest_first(embedding: Floats) -> Floats:
+    """A rotation. Terrain lasts from one frame to the next; pointing and shadows mostly do not."""
+    steps = np.diff(embedding, axis=0)
+    lasting = embedding.T @ embedding - _FLICKER_DISCOUNT * steps.T @ steps / 2
+    return np.asarray(np.linalg.eigh(lasting)[1][:, ::-1])
 
 
 def spread_rows(rows: Indices, most: int) -> Indices:

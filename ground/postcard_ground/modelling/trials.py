@@ -39,6 +39,7 @@ class Trial:
     labels: Mapping[str, Floats]
     counts: Sequence[int]
     seed: tuple[int, int] | None = None
+    with_apricot: bool = False
 
 
 @dataclass(frozen=True)
@@ -128,7 +129,7 @@ def _choices(
         ],
         "facility location": among[baselines.facility_location(points, most)],
     }
-    if trial.seed is None and (ranking := baselines.apricot_location(points, most)) is not None:
+    if trial.with_apricot and (ranking := baselines.apricot_location(points, most)) is not None:
         rankings["facility location (apricot)"] = among[ranking]
     for count in counts:
         yield OURS, count, our_rows(model, attributes, labelled, count)
