@@ -10,7 +10,7 @@ from postcard.science.request import Mask, Pick, Request, Selection
 from postcard.science.solver import banded
 from postcard.science.solver.ledger import Ledger, open_ledger
 from postcard.science.solver.low_rank import low_rank_precision
-from postcard.science.solver.matrices import Conditioned, Matrix, dense_pair
+from postcard.science.solver.matrices import Conditioned, Matrix, Stored, dense_pair
 from postcard.science.solver.neighbourhoods import coordinates, evenly, partition
 from postcard.science.solver.planning import Planner
 from postcard.science.solver.precision import sparse_precision
@@ -19,8 +19,9 @@ from postcard.science.solver.stretch import Stretch
 
 MAX_FRAMES = 1_000_000
 DENSE_FRAMES = 2048
-"""Up to this many frames, nothing is approximated."""
+"""Up to this many frames, all of C⁻¹ is formed and swaps go on until none gains."""
 
+_SMALL_FRAMES = 384
 _STRETCH_PICKS = 600
 _STRETCH_ENTRIES = 20_000_000
 _NARROW_BAND = 900
@@ -93,19 +94,27 @@ def _stretches(problem: _Problem) -> list[Stretch]:
     for frames in partition(coordinates(problem.covariance), parts):
         if problem.steps.stop():
             return []
-        if len(frames) * count <= DENSE_FRAMES**2:
-            stretches.append(_dense_stretch(problem, frames))
+        dense = len(frames) * count <= DENSE_FRAMES**2
+        if dense and len(frames) <= _SMALL_FRAMES:
+            stretches.append(_small_stretch(problem, frames))
             continue
         own = problem.covariance.take(frames) if parts > 1 else problem.covariance
-        precision = (_best_precision if parts == 1 else sparse_precision)(own, problem.steps)
+        form = _dense_precision if dense else _best_precision if parts == 1 else sparse_precision
+        precision = form(own, problem.steps)
         if problem.steps.stop() or precision is None:
             return []
         known = problem.known[frames]
         matrices = Conditioned(own, np.flatnonzero(known)), precision
         stretches.append(
-            Stretch(frames, matrices, known, problem.bonus[frames], False, picks // parts)
+            Stretch(frames, matrices, known, problem.bonus[frames], dense, picks // parts)
         )
     return stretches
+
+
+def _dense_precision(covariance: Covariance, steps: Steps) -> Matrix | None:
+    band = banded.narrowest_band(covariance) or banded.full_band(len(covariance))
+    entries = banded.inverse(covariance, band, steps)
+    return None if entries is None else Stored(entries)
 
 
 def _best_precision(covariance: Covariance, steps: Steps) -> Matrix | None:
@@ -124,7 +133,8 @@ def _best_precision(covariance: Covariance, steps: Steps) -> Matrix | None:
     return banded.CheckedPrecision(estimate, list(banded.factorise(covariance, band, steps)), band)
 
 
-def _dense_stretch(problem: _Problem, frames: Indices) -> Stretch:
+def _small_stretch(problem: _Problem, frames: Indices) -> Stretch:
+    """With both matrices written out, in a single step."""
     covariance, known = problem.covariance, problem.known[frames]
     own = covariance if len(frames) == len(covariance) else covariance.take(frames)
     matrices = dense_pair(own, np.flatnonzero(known))
@@ -144,7 +154,7 @@ def _sketch(problem: _Problem, picked: Mask) -> Stretch:
         evenly(np.flatnonzero(problem.known), _SKETCH_OTHERS),
         claimants[problem.bonus[claimants] > 0][: _SKETCH_OTHERS // 4],
     ]
-    return _dense_stretch(problem, np.flatnonzero(np.bincount(np.concatenate(samples))))
+    return _small_stretch(problem, np.flatnonzero(np.bincount(np.concatenate(samples))))
 
 
 def _explain(problem: _Problem, stretches: list[Stretch], picked: Mask) -> Selection:

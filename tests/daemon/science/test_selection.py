@@ -299,6 +299,19 @@ def test_an_exact_precision_is_the_inverse(make):
     assert np.allclose(precision.among(frames), inverse[frames][:, frames], atol=1e-5)
 
 
+@pytest.mark.parametrize("make", [mixed_problem, columns_problem])
+def test_the_inverse_by_panels_gives_the_formula_in_any_order_of_frames(make):
+    covariance = make(600).take(np.random.default_rng(0).permutation(600))
+    precision = selection._dense_precision(covariance, Steps(None, None))
+    assert np.allclose(precision.rows(np.arange(600)), np.linalg.inv(covariance.dense()))
+    known = np.arange(600) % 100 == 0
+    result = select(covariance, counted(600, 12, known=known))
+    expected = determinant_formula(covariance.dense(), indices(result), known)
+    assert result.exact and result.information_nats == pytest.approx(expected, rel=1e-8)
+    for step in (3, 11, 15):
+        assert len(select(covariance, counted(600, 12, cut_off=step)).picks) == 12
+
+
 def test_rounding_does_not_grow_along_a_band_with_little_noise():
     precision = banded_precision(own_columns(np.arange(4000.0)[:, None] / 30, 1e-5))
     frames = np.arange(0, 4000, 400)

@@ -56,6 +56,10 @@ def narrowest_band(covariance: Covariance) -> Band | None:
     return min((_band(covariance, axis) for axis in coordinates(covariance).T), key=Band.width)
 
 
+def full_band(count: int) -> Band:
+    return Band(np.arange(count), np.full(count, count))
+
+
 def _band(covariance: Covariance, axis: Floats) -> Band:
     ratio = covariance.signal_variance().max() / covariance.noise.min()
     reach = np.sqrt(2 * np.log(max(ratio, 1) / _DROPPED_SHARE_OF_NOISE))
@@ -107,8 +111,36 @@ def precision_among(panels: list[Panel], band: Band, frames: Indices) -> Floats:
     return entries[back[:, None], back]
 
 
+def _inverse_columns(panel: Panel, later: Floats) -> tuple[Floats, Floats]:
+    """Takahashi's backward recurrence: a panel's columns of C⁻¹, in its own rows and below.
+
+    `later` is C⁻¹ from the panel's end on. It gives as many rows as are wanted, the band at least.
+    """
+    slopes = -panel.below @ panel.root
+    across = off_subnormal(later[:, : len(slopes)] @ slopes)
+    own = panel.root.T @ panel.root + slopes.T @ across[: len(slopes)]
+    # Unless it is kept symmetric, rounding errors grow from panel to panel.
+    return (own + own.T) / 2, across
+
+
+def inverse(covariance: Covariance, band: Band, steps: Steps) -> Floats | None:
+    """All of C⁻¹. None if interrupted."""
+    count = len(band.order)
+    entries = np.empty((count, count))
+    for panel in reversed(list(factorise(covariance, band, steps))):
+        if steps.stop():
+            return None
+        own, rest = slice(panel.start, panel.end), slice(panel.end, None)
+        entries[own, own], across = _inverse_columns(panel, entries[rest, rest])
+        entries[rest, own], entries[own, rest] = across, across.T
+    if steps.cut_off is not None:
+        return None
+    places = np.argsort(band.order)
+    return entries if (places == np.arange(count)).all() else entries[places].take(places, axis=1)
+
+
 class BandedPrecision:
-    """C⁻¹ from the whole factor. Its diagonal comes from Takahashi's backward recurrence."""
+    """C⁻¹ from the whole factor. Only the band of it is ever formed, for its diagonal."""
 
     exact = True
 
@@ -120,11 +152,8 @@ class BandedPrecision:
         for panel in reversed(panels):
             if steps.stop():
                 return
-            slopes = -panel.below @ panel.root
-            later = window[: len(slopes), : len(slopes)]
-            across = off_subnormal(later @ slopes)
-            own = panel.root.T @ panel.root + slopes.T @ across
-            own = (own + own.T) / 2  # or its rounding errors would grow from panel to panel
+            later = window[: len(panel.below), : len(panel.below)]
+            own, across = _inverse_columns(panel, later)
             self.diagonal[band.order[panel.start : panel.end]] = own.diagonal()
             size = len(own)
             window = np.empty((size + len(later),) * 2)
