@@ -86,6 +86,7 @@ def write_mission(folder: Path, frames: int, labels: int) -> None:
                 archive.add_file(f"f{pick}-0.jpg", ladder.encode(pixels), number)
         for pick in np.sort(random.choice(np.concatenate(sent)[10:], labels, replace=False)):
             book.enter("label", str(pick), float(np.clip(0.5 + drift[pick, 0], 0, 1)))
+        archive.export()  # as a station leaves its folder
 
 
 def _load_s(browser: Browser, url: str, labelled: int) -> float:

@@ -7,6 +7,7 @@ import re
 import secrets
 import socket
 import sqlite3
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -114,6 +115,7 @@ def _work_folder(source: Path, topic: str | None) -> Path:
 def serve(desk: Desk, guard: Guard, listener: socket.socket) -> None:
     """Answer requests, and keep a station's exports up to date, until interrupted."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    sys.setswitchinterval(0.0005)  # or requests crawl while a long export is being written
     app = create_app(desk, guard)
     server = waitress.create_server(
         app, sockets=[listener], threads=8, max_request_body_size=MAX_REQUEST_BYTES
