@@ -57,7 +57,7 @@ class World:
         body = f"+a={radius_m} +f={inverse and 1 / inverse}"
         local = f"+proj=aeqd +lat_0={place.lat} +lon_0={place.lon} {body}"
         x_m, y_m = np.mgrid[-2e4:2e4:7j, -2e4:2e4:7j].reshape(2, -1)
-        pixels = to_pixel * tuple(np.array(transform(local, crs, x_m, y_m)))
+        pixels = np.reshape(to_pixel, (3, 3))[:2] @ [*transform(local, crs, x_m, y_m), 1 + 0 * x_m]
         self._warp = np.linalg.lstsq(_terms(x_m, y_m).T, np.transpose(pixels)[:, ::-1] - 0.5)[0].T
         self._range_m = np.concatenate([np.arange(5, 2000, 10.0), np.geomspace(2000, 25_000, 400)])
 
@@ -84,7 +84,7 @@ class World:
 def photograph(
     horizon_deg: Floats, random: np.random.Generator, span_deg: float = 360, compass: bool = False
 ) -> Sighting:
-    """A tilted view at a random heading, with a noisy tilt sensor and, if asked, a noisy compass."""
+    """A tilted view at a random heading, with noisy readings of tilt and, if asked, heading."""
     angles = np.array([random.uniform(0, 360), *random.normal(0, 2, 2)])
     bearing_deg, elevation_deg = to_angles(rotation(*angles).T @ to_rays(AZIMUTH_DEG, horizon_deg))
     elevation_deg += random.normal(0, PIXEL_NOISE_DEG, len(elevation_deg))

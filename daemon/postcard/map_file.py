@@ -1,4 +1,4 @@
-"""The horizon table file: all that a rover needs of a map, mapped into memory without a GIS library.
+"""The horizon table file: all that a rover needs of a map, memory-mapped with no GIS library.
 
 A preamble ("PCMAP", a version byte, the header's length and a CRC-32 of all that follows), a JSON
 header, then six little-endian arrays, each starting on a multiple of 64 bytes: the horizon angles,

@@ -80,7 +80,7 @@ def _versions(
         columns = min(width, 256 * factor)
         left = random.integers(width - columns + 1)
         truth = rows[left : left + columns]
-        top = int(random.uniform(0, 1) * np.quantile(truth, 0.3)) * random.integers(2)
+        top = int(random.uniform(0, 1) * np.quantile(truth, 0.3)) * int(random.integers(2))
         bottom = int(random.uniform(min(truth.max() + 40, height), height))
         crop = pixels[top:bottom, left : left + columns]
         if random.random() < 0.6:
@@ -153,7 +153,7 @@ def _sample(scene: Scene, rows: Floats, share: float, random: np.random.Generato
         (0.05, boundary == scene.top),
         (0.03, boundary == scene.bottom),
     )
-    chance = sum(part * kind * false / max((kind * false).sum(), 1e-9) for part, kind in kinds)
+    chance = np.sum([part * on * false / max((on * false).sum(), 1e-9) for part, on in kinds], 0)
     negatives = random.choice(
         false.size, int(share * _NEGATIVES), p=np.ravel(chance / chance.sum())
     )

@@ -104,7 +104,7 @@ class Strip:
 
     def _centre(self) -> Floats:
         row = self.height / 2 if self.horizon_row is None else self.horizon_row
-        return np.array([[self.width / 2], [row]]) - 0.5
+        return np.array([[self.width / 2 - 0.5], [row - 0.5]])
 
 
 @dataclass(frozen=True)

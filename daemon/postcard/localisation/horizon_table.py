@@ -274,7 +274,7 @@ def _onto_cells(
         for u in range(length):
             position = v - slope * u - first
             line = np.uint64(position)
-            share = position - line
+            share = position - float(line)
             left, right = seen[line, u], seen[line + np.uint64(1), u]
             if not (left > -100 and right > -100):
                 share = 0.0 if left > -100 else 1.0

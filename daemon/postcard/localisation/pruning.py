@@ -9,7 +9,8 @@ number, from the high bits to the low.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -136,7 +137,7 @@ def _unpack(key: Indices) -> tuple[Indices, Indices, Indices, Indices]:
     return key >> _LEVEL & 7, key >> _TILT & 31, key >> _HEADING & 2047, key & (1 << _HEADING) - 1
 
 
-_fields = kernel(inline=True)(_unpack)
+_fields = cast(Callable[[int], tuple[int, int, int, int]], kernel(inline=True)(_unpack))
 
 
 @kernel(inline=True)
@@ -185,11 +186,8 @@ def _split(
     features, levels, counts = pyramid
     keys, state = queue
     first_turn, turns = headings
-    spent, pending, waiting = (
-        state[_WORK:_SPLITS].sum(),
-        np.empty(max(8, len(roots)), np.int64),
-        len(roots),
-    )
+    spent, waiting = state[_WORK:_SPLITS].sum(), len(roots)
+    pending = np.empty(max(8, waiting), np.int64)
     for at in range(waiting):
         pending[at] = roots[at]
     while True:

@@ -71,7 +71,7 @@ class Sighting:
 def gather(
     bearing_deg: Floats, elevation_deg: Floats, confidence: Floats, attitude: Attitude
 ) -> Sighting:
-    """Average points of a skyline, in any order and with overlaps, into even steps of at most 1°."""
+    """Average points of a skyline, in any order and overlapping, into even steps of at most 1°."""
     seen = np.isfinite(bearing_deg + elevation_deg) & (confidence > 0)
     if seen.sum() < 2:
         return Sighting(0.0, 1.0, np.empty(0), np.empty(0), attitude)

@@ -17,6 +17,7 @@ Indices = NDArray[np.intp]
 WORKING_PIXELS = 200_000
 _FILL_EDGE, _FILL_MEAN = 0.2, 0.03
 _FAINT = 0.003
+_GLARE = 100.0  # times white; sums of anything brighter would lose all precision
 _REACH = 48
 _OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [0.7, 0, -0.7], [-0.4, 0.8, -0.4]], np.float32)
 
@@ -43,15 +44,17 @@ def reduce_scene(pixels: Pixels, working_pixels: float = WORKING_PIXELS) -> Scen
     # Detail is measured at no more than twice the working size, which bounds memory and time.
     first = factor // 2 if factor % 2 == 0 else factor if factor > 3 else 1
     planes = np.nan_to_num(_block_means(planes, first), copy=False, posinf=0, neginf=0)
+    planes = planes.clip(-1e15, 1e15)
     mix = _OPPONENTS if planes.shape[2] == 3 else np.eye(3, 1, dtype=np.float32)
     detail = np.abs(ndimage.laplace(planes @ mix[0], mode="nearest"))
     channels = np.tensordot(mix, _block_means(planes, factor // first), (1, 2))
     white = float(np.quantile(channels[0, ::2, ::2], 0.99))
-    gain = 1 / white if white > 0 else 1
-    channels *= gain
+    gain = 1 / white if white > 1e-20 else 1
+    channels = (channels * gain).clip(-_GLARE, _GLARE)
+    grain = (_block_means(detail, factor // first) * gain).clip(0, _GLARE)
     top = _fill_depth(channels[0])
     bottom = np.maximum(top, channels.shape[1] - _fill_depth(channels[0, ::-1]))
-    return Scene(channels, _block_means(detail, factor // first) * gain, factor, top, bottom)
+    return Scene(channels, grain, factor, top, bottom)
 
 
 def _block_means(planes: Pixels, side: int) -> Singles:
@@ -79,9 +82,12 @@ def first_edge_scores(scene: Scene) -> Singles:
     """(height + 1, width) log odds, by how far each edge outdoes the noise and all edges above."""
     strength = _gradients(ndimage.gaussian_filter(scene.channels, (0, 0.7, 0.7)))[0]
     noise = 3 * np.median(strength[: 2 + len(strength) // 30]) + 3 * _FAINT
-    above = np.maximum(_shift(np.maximum.accumulate(strength), -5), noise)
     here = np.maximum(_shift(strength, -1) + _shift(strength, 0), _FAINT) / 2
-    return np.asarray(6 * np.log(here / above), np.float32)
+    # A steep edge is spread down its column, so it is measured against what lies before its ramp.
+    rising = np.diff(here, axis=0, prepend=here[:1]) > 0
+    above = np.maximum(_shift(np.maximum.accumulate(here * ~rising), -2)[:-1], noise)
+    crest = here / ndimage.maximum_filter1d(here, 5, axis=0)
+    return np.asarray(6 * np.log(here / above * crest**2), np.float32)
 
 
 def boundary_features(scene: Scene) -> Iterator[Singles]:
@@ -202,7 +208,8 @@ def _extend(scene: Scene, planes: Singles) -> Singles:
     """Replace the fill by the nearest picture in its column."""
     height, width = planes.shape[-2:]
     rows = np.arange(height)[:, None].clip(scene.top, scene.bottom - 1).clip(0, height - 1)
-    return planes.reshape(*planes.shape[:-2], -1).take(rows * width + np.arange(width), axis=-1)
+    flat: Singles = planes.reshape(*planes.shape[:-2], -1)
+    return np.asarray(flat.take(rows * width + np.arange(width), axis=-1))
 
 
 def _shift(plane: Singles, rows: int) -> Singles:

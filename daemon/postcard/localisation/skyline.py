@@ -34,9 +34,12 @@ MIN_SIDE_PX = 8
 _EVIDENCE = 0.25  # neighbouring columns share pixels, so each counts for less than a whole one
 _STEP_ODDS = 0.25  # for each row between the boundaries of neighbouring columns
 _LEAP_ODDS = 1e-30
-_SURE, _UNSURE = 0.8, 0.6
+_SURE, _UNSURE = 0.96, 0.8  # mean confidences
+_RIM_ROWS = 2  # a sensor's last rows are often unlike the rest
+_GUESS = 0.005
 _SURE_SHARE_UNDER_BLACK = 0.1
 _SCORES_AT_ONCE = 4096
+_CREDIBLE, _APART_ROWS = -2.0, 4
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ def extract_skyline(pixels: Pixels, network: Network) -> Skyline:
             f"give a grey or RGB one at least {MIN_SIDE_PX} pixels each way"
         )
     scene = reduce_scene(pixels)
-    found = _trace(pixels, scene, score_boundaries(scene, network))
+    found = _trace(pixels, scene, _favour_first(score_boundaries(scene, network), scene))
     if found.confidence.mean() >= _UNSURE or _is_mosaic(scene, found):
         return found
     whole = replace(scene, top=0 * scene.top, bottom=0 * scene.top + scene.channels.shape[1])
@@ -69,13 +72,21 @@ def extract_skyline(pixels: Pixels, network: Network) -> Skyline:
 def score_boundaries(scene: Scene, network: Network) -> Singles:
     """(height + 1, width) log odds that each boundary is the skyline."""
     planes = list(boundary_features(scene))
-    scores = np.empty(planes[0].shape, np.float32)
+    scores: Singles = np.empty_like(planes[0], np.float32, "C")
     rows = max(1, _SCORES_AT_ONCE // scores.shape[1])
     for start in range(0, len(scores), rows):
         values = np.reshape([plane[start : start + rows] for plane in planes], (len(planes), -1))
         for number, layer in enumerate(network):
             values = layer[:, :-1] @ (np.maximum(values, 0) if number else values) + layer[:, -1:]
         scores[start : start + rows] = values.reshape(-1, scores.shape[1])
+    return scores
+
+
+def _favour_first(scores: Singles, scene: Scene) -> Singles:
+    """A credible edge counts against all below it: the sky ends at the farthest, haziest ridge."""
+    edges = ndimage.uniform_filter1d(ndimage.maximum_filter1d(scores, 3, axis=0), 9, axis=1)
+    credit = (edges - _CREDIBLE).clip(0) * (np.arange(len(scores))[:, None] > scene.top + 2)
+    scores[_APART_ROWS:] -= np.maximum.accumulate(credit)[:-_APART_ROWS]
     return scores
 
 
@@ -87,9 +98,9 @@ def _trace(pixels: Pixels, scene: Scene, scores: Singles) -> Skyline:
     posterior = _posterior(np.ascontiguousarray(likelihood.T), _STEP_ODDS, _LEAP_ODDS).T
     near = ndimage.convolve1d(posterior, [1, 1, 1], axis=0, mode="constant")
     best = (near + posterior).argmax(axis=0)
-    seen = (best > scene.top) & (best < scene.bottom)
     support = ndimage.uniform_filter1d(scores[best, columns], 9)
     confidence = near[best, columns] * special.expit(support)
+    seen = (best > scene.top) & (best < scene.bottom - _RIM_ROWS) & (confidence > _GUESS)
     source = np.minimum(np.arange(pixels.shape[1]) // scene.factor, columns[-1])
     centres = (np.arange(pixels.shape[1]) + 0.5) / scene.factor - 0.5
     coarse = np.rint(np.interp(centres, columns, best) * scene.factor).astype(np.intp)
@@ -103,7 +114,7 @@ def _is_mosaic(scene: Scene, found: Skyline) -> bool:
         np.mean(scene.top > 0) > 0.5
         and (
             np.mean(scene.bottom < scene.channels.shape[1]) > 0.5
-            or np.mean(found.confidence > _SURE) > _SURE_SHARE_UNDER_BLACK
+            or np.mean(found.confidence > _UNSURE) > _SURE_SHARE_UNDER_BLACK
         )
     )
 

@@ -66,7 +66,7 @@ def make_templates(
     grids = [_tilt_grid(*prior, step) for prior, step in
              zip(sighting.tilt_prior(), _TILT_STEP_DEG, strict=True)]  # fmt: skip
     tilts_deg = np.array(list(itertools.product(grids[0][0], grids[1][0])))
-    lines = np.array([levelled(sighting, *tilt, azimuths) for tilt in tilts_deg])
+    lines = np.array([levelled(sighting, pitch, roll, azimuths) for pitch, roll in tilts_deg])
     elevation, confidence = lines[:, 0], lines[:, 1]
     at_peak = np.zeros(elevation.shape, bool)
     for line, marks in zip(elevation, at_peak, strict=True):

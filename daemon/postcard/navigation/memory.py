@@ -16,7 +16,7 @@ _NAME = "localiser-v1.json"
 
 
 class Memory(msgspec.Struct, frozen=True):
-    """`anchor` counts from `origin`. `skylines` are those the scheduler has yet to take, by name."""
+    """`anchor` counts from `origin`. `skylines` wait, by name, for the scheduler."""
 
     origin: tuple[float, float] | None = None
     anchor: Anchor | None = None

@@ -70,6 +70,8 @@ class _Map:
         body = f"+a={radius_m} +f={self._site.flattening}"
         self._local = CRS.from_proj4(f"+proj=aeqd +lat_0={lat} +lon_0={lon} {body}")
         self._degrees = CRS.from_proj4(f"+proj=longlat {body}")
+        if self._crs.is_geographic and dataset.bounds.right > 181:
+            self._crs = CRS.from_proj4(f"+proj=longlat {body} +lon_wrap=180")
 
     def terrain(self, radius_m: float, error_m: float | None) -> Terrain:
         finest_m, post_m = self._posts_m()
@@ -80,7 +82,7 @@ class _Map:
         far = Lattice.around(0, 0, reach_m, max(finest_m, reach_m / _FAR_HALF_CELLS))
         heights = self._resample(near, finest_m)
         if not np.isfinite(heights[np.hypot(*near.centres()) <= radius_m + near_cell_m]).any():
-            (lon,), (lat,) = self._project(self._degrees, [(0, 0)])
+            lat, lon = self._middle()
             raise InputError(
                 f"it has no heights within {radius_m:g} m of {self._site.lat:g},{self._site.lon:g}"
                 f"; its middle is at {lat:.4f},{lon:.4f}, so check the position (latitude first)"
@@ -89,13 +91,13 @@ class _Map:
         outer = far, self._resample(far, finest_m)
         return make_terrain(self._site, (near, heights), outer, post_m, error_m)
 
-    def _project(self, crs: Any, offsets: list[tuple[int, int]]) -> Any:
-        """Coordinates of the cells at these (column, row) offsets from the raster's middle."""
+    def _middle(self) -> tuple[float, float]:
+        """The latitude and longitude of the raster's middle."""
         from rasterio.warp import transform
 
-        data = self._dataset
-        points = [data.transform * (data.width / 2 + c, data.height / 2 + r) for c, r in offsets]
-        return transform(self._crs, crs, *zip(*points, strict=True))
+        x, y = self._dataset.xy(self._dataset.height // 2, self._dataset.width // 2)
+        (lon,), (lat,) = transform(self._crs, self._degrees, [x], [y])
+        return lat, lon
 
     def _posts_m(self) -> tuple[float, float]:
         """The shorter and the longer side of a cell on the ground."""
@@ -108,8 +110,7 @@ class _Map:
 
     def _extent_m(self, post_m: float) -> float:
         """A distance from the site that holds the whole raster."""
-        (lon,), (lat,) = self._project(self._degrees, [(0, 0)])
-        middle_m = math.hypot(*self._site.to_local(lat, lon))
+        middle_m = math.hypot(*self._site.to_local(*self._middle()))
         return middle_m + 0.55 * post_m * math.hypot(*self._dataset.shape)
 
     def _resample(self, lattice: Lattice, finest_m: float) -> Heights:

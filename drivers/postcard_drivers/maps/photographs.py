@@ -172,7 +172,14 @@ def _read_map(query: Query, azimuths: int) -> tuple[HorizonTable, Area]:
         x_m, y_m = (
             table.terrain.site.to_local(*query.near) if query.near else (whole.x_m, whole.y_m)
         )
-        all_m = whole.radius_m + math.hypot(x_m - whole.x_m, y_m - whole.y_m)
+        off_m = math.hypot(x_m - whole.x_m, y_m - whole.y_m)
+        if off_m > whole.radius_m + (query.radius or 0):
+            site = table.terrain.site
+            raise InputError(
+                f"{query.dem} lies around {site.lat:.4f},{site.lon:.4f}, {off_m / 1000:.1f} km "
+                "from the search; correct --near (latitude first), or build another table"
+            )
+        all_m = whole.radius_m + off_m
         return table, Area(x_m, y_m, min(query.radius or all_m, all_m), sd_m)
     if query.near is None or query.radius is None:
         raise InputError(f"{query.dem}: where to search is unknown; give --near and --radius")
