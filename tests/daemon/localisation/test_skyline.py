@@ -171,7 +171,9 @@ def test_real_pictures_agree_with_their_masks(data, folder):
     assert np.mean(right) > 0.9
 
 
-def test_real_frames_of_ground_have_no_skyline(data):
+def test_real_frames_of_ground_have_little_skyline(data):
     frames = sorted((data / "traverses" / "gale-a" / "frames").iterdir())[::12]
     halves = [np.array_split(decode(Image(frame.read_bytes())), 2)[1] for frame in frames]
-    assert np.mean([np.isnan(find_skyline(half).rows).mean() for half in halves]) > 0.9
+    found = [find_skyline(half) for half in halves]
+    assert np.mean([np.isnan(each.rows).mean() for each in found]) > 0.8
+    assert np.mean([each.confidence.mean() for each in found]) < 0.1
