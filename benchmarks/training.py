@@ -1,5 +1,6 @@
 """`train`, beside the paper's training as it is best written with libraries."""
 
+import math
 import tempfile
 import warnings
 from collections.abc import Iterator
@@ -28,11 +29,11 @@ def library_training(traverses):
     files = [index.path.parent / name for index in indexes for name in index.text("file")]
     frames = [np.asarray(PIL.Image.open(file).convert("L")) for file in files]
     random, samples = np.random.default_rng(0), []
-    for grey in frames[:: max(len(frames) // TEXTON_FRAMES, 1)]:
+    for grey in frames[:: math.ceil(len(frames) / TEXTON_FRAMES)]:
         responses = FftPipeline().responses(grey)
         samples.append(responses[random.choice(len(responses), TEXTON_SAMPLES // TEXTON_FRAMES)])
-    textons = KMeans(32, n_init=1, max_iter=30, random_state=0).fit(np.vstack(samples))
-    pipeline = FftPipeline(textons.cluster_centers_)
+    textons = KMeans(32, n_init=1, max_iter=30, random_state=0).fit(np.vstack(samples, dtype=float))
+    pipeline = FftPipeline(textons.cluster_centers_.astype(np.float32))
     value = PCA(1, whiten=True).fit_transform([pipeline.histogram(grey) for grey in frames])
     # Traverses lie far apart, which makes them independent.
     place = np.hstack([1e4 * at + np.arange(len(index)) for at, index in enumerate(indexes)])

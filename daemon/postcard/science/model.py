@@ -156,7 +156,7 @@ class Model(msgspec.Struct, frozen=True, dict=True, eq=False):
     def __post_init__(self) -> None:
         count, responses = self.textons.shape
         if responses != 8 or len(self.projection.centre) != count + 8 * len(
-            self.recipe["quantiles"]
+            self.recipe.get("quantiles", ())
         ):
             raise ValueError("the textons do not fit the projection")
         if any(len(content.readout) != len(self.columns) for content in self.contents):

@@ -23,6 +23,7 @@ from postcard.science.screening import poor
 MAX_LABELS = 5000
 
 _LABELS_TO_WEIGH = 96
+_SWEEPS_FOR_MANY = 5
 _LEAST_WEIGHT = 0.02
 _MOST_BELIEFS = 4
 _SUGGESTION_CANDIDATES = 64
@@ -131,7 +132,9 @@ class Reconstructor:
         kept = kept[weights[kept] >= _LEAST_WEIGHT]
         stand_ins = found.values[kept], found.variances[kept]
         if some.step > 1:
-            found = sites(*labelled_priors([hypotheses[kept[0]]], rows), latent, scale)
+            found = sites(
+                *labelled_priors([hypotheses[kept[0]]], rows), latent, scale, None, _SWEEPS_FOR_MANY
+            )
             stand_ins = found.values, found.variances
         return scale, [
             _belief(hypotheses[at], weights[at] / weights[kept].sum(), rows, *own)

@@ -24,7 +24,7 @@ _SWEEPS_PER_ROUND = 3
 _BLOCK_FRAMES = 160
 _MAX_BLOCKS = 12
 _LOG_PRECISION = 2.0
-_WEIGHT_PRECISION = 8.0
+_WEIGHT_PRECISIONS = np.array([30.0, 12, 12, 12])
 _SPREADS = np.geomspace(0.6, 2.5, 24)
 _CALIBRATION_LABELS = (2, 4, 8)
 _FEWEST_TO_CALIBRATE = 40
@@ -57,7 +57,7 @@ def fit_content(start: Content, series: Sequence[Series], least_noise: float) ->
     for _ in range(_ROUNDS):
         kernel = _from_logs(start.kernel, logs)
         gradient, curvature = _LOG_PRECISION * (centre - logs), _LOG_PRECISION * np.eye(len(logs))
-        moments, normal = _WEIGHT_PRECISION * np.array(start.weights), _WEIGHT_PRECISION * np.eye(4)
+        moments, normal = _WEIGHT_PRECISIONS * start.weights, np.diag(_WEIGHT_PRECISIONS)
         for at, block in enumerate(blocks):
             dense, derivatives = _dense(kernel, block)
             mean = block.basis @ weights

@@ -64,7 +64,7 @@ def learn_textons(
     share = math.ceil(TEXTON_FRAMES / len(recordings))
     frames = (frame for recording in recordings for frame in _spread(recording, share))
     samples = list(parallel_map(partial(_sample, sight), enumerate(frames), scheduler=scheduler))
-    responses = np.concatenate(samples)
+    responses = np.concatenate(samples, dtype=float)  # k-means++ is slower on float32
     if len(np.unique(responses, axis=0)) < count:
         raise InputError("the training frames show no texture; check the images, --roi and --mask")
     with threadpool_limits(1):  # threads would sum in an order that depends on the machine
@@ -108,7 +108,7 @@ def measure(
 
 def _spread(recording: Recording, wanted: int) -> Iterator[Frame]:
     count = sum(1 for _ in recording) if recording.count is None else recording.count
-    return islice(recording, 0, None, max(count // wanted, 1))
+    return islice(recording, 0, None, max(math.ceil(count / wanted), 1))
 
 
 def _batches(frames: Iterable[Frame]) -> Iterator[list[Frame]]:

@@ -11,7 +11,7 @@ from postcard.science.censoring import scale_of
 from postcard.science.covariance import Floats
 from postcard.science.model import Content, Input, Kernel, Part, Scale
 
-_USUALLY_BETWEEN = 0.2
+_USUALLY_BETWEEN = 0.25
 """The share of labels between their bounds for which the starting values were chosen."""
 
 

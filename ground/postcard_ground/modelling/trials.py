@@ -66,7 +66,7 @@ class Misses:
 def run_trial(trial: Trial) -> tuple[list[Outcome], list[Misses]]:
     random = np.random.default_rng(trial.seed or 0)
     if trial.seed is not None:
-        trial = _subtraverse(trial, random)
+        trial = subtraverse(trial, random)
     labelled = np.isfinite(list(trial.labels.values())).any(axis=0)
     counts = [count for count in trial.counts if count < labelled.sum()]
     choices = list(_choices(trial, labelled, counts, random)) if counts else []
@@ -104,7 +104,7 @@ def our_rows(
     return np.array([pick.index for pick in picks], np.int64)
 
 
-def _subtraverse(trial: Trial, random: np.random.Generator) -> Trial:
+def subtraverse(trial: Trial, random: np.random.Generator) -> Trial:
     """A window of 60 to 100% of the traverse, with 80% of its frames kept."""
     count = len(trial.attributes)
     window = max(int(count * random.uniform(_SHORTEST_WINDOW, 1)), 1)
