@@ -30,6 +30,10 @@ class Attributes:
     def __len__(self) -> int:
         return len(self.frame)
 
+    @property
+    def described(self) -> NDArray[np.bool_]:
+        return np.asarray(np.isfinite(self.descriptor).all(axis=1))
+
     def take(self, rows: NDArray[np.int64] | NDArray[np.bool_]) -> "Attributes":
         arrays = (field.name for field in fields(self) if field.name != "model_id")
         return replace(self, **{name: getattr(self, name)[rows] for name in arrays})

@@ -40,7 +40,7 @@ def scale_of(values: Floats) -> Scale:
     if not len(values):
         return Scale(0.0, 1.0)
     least, most = float(values.min()), float(values.max())
-    crowd = max(2, len(values) / 4) if least < most else math.inf
+    crowd = max(2, min(len(values) / 4, 6 + len(values) / 25)) if least < most else math.inf
     low = least if least == 0 or (values == least).sum() >= crowd else -math.inf
     high = most if (values == most).sum() >= crowd else math.inf
     if least >= 0 and most <= 1:
@@ -54,6 +54,8 @@ def scale_of(values: Floats) -> Scale:
     # A long-tailed label has most of its detail near its bound, and needs a finer margin there.
     reach = [np.median(gaps[gaps > 0]) for gaps in (values - low, high - values) if gaps.any()]
     margin = min(MARGIN, float(min(reach)) / unit / 2)
+    if math.isfinite(high - low):
+        return Scale(centre, unit, -1, 1, margin)
     return Scale(centre, unit, (low - centre) / unit, (high - centre) / unit, margin)
 
 

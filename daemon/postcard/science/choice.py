@@ -15,6 +15,7 @@ from postcard.science.request import Mask, Request, Selection
 from postcard.science.screening import kept_apart, leaders, poor, repeat_groups
 from postcard.science.selection import select
 
+# Variances, where a label's range is 2. They were chosen by leaving out one leg of Mars at a time.
 _OTHER_LABELS_WEIGHT = 0.2
 _LABEL_NOISE = 0.04
 _LABEL_DETAIL = 0.1
@@ -22,6 +23,7 @@ _UNTRAINED_WEIGHT = 0.08
 _UNTRAINED_TREND_WEIGHT = 0.03
 _LEFTOVER_VARIANCE = 1.5
 _LEFTOVER_POWER = 1.65
+
 _SUMMARY_WEIGHT = 2.0
 _EVEN_NOISE = 0.1
 
@@ -45,7 +47,7 @@ def choose(model: Model, attributes: Attributes, request: Request) -> Selection:
     )
     free = ~known if request.allowed is None else ~known & request.allowed
     good = free & ~poor(attributes)
-    described = np.isfinite(attributes.descriptor).all(axis=1)
+    described = attributes.described
     usual_cost = max(float(np.median(request.costs[good])), 1) if good.any() else 1
     picks, novelty = min(request.budget / usual_cost, count), np.zeros(count)
     if 2 * (good & described).sum() < good.sum():

@@ -84,7 +84,7 @@ class Inputs:
 
 def inputs(model: Model, attributes: Attributes) -> Inputs:
     path = route(attributes, model.spacing_m)
-    described = np.isfinite(attributes.descriptor).all(axis=1)
+    described = attributes.described
     quality = np.where(np.isnan(attributes.quality), 1, attributes.quality)
     trust = described * (quality / GOOD_QUALITY).clip(0, 1)
     descriptor = attributes.descriptor

@@ -69,7 +69,7 @@ def measured_route(attributes: Attributes, spacing_m: float) -> Route:
         steps_m = np.where(np.isnan(steps_m), np.nanmedian(steps_m), steps_m)
     along_m = np.r_[0, steps_m.cumsum()]
     if mapped:
-        known = np.isfinite(place_m).all(axis=1)
+        known = np.isfinite(attributes.x_m + attributes.y_m)
         axes = [np.interp(along_m, along_m[known], axis[known]) for axis in place_m.T]
         place_m = np.where(known[:, None], place_m, np.column_stack(axes)) - place_m[known.argmax()]
     guessed = blind and bool(parked.sum() > _SESSION_SHARE * len(parked))

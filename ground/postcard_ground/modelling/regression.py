@@ -83,7 +83,7 @@ def fit_head(
     squares = cdist(embedding, support, "sqeuclidean")
     used = np.zeros(len(latent), bool)
     used[spread_rows(np.arange(len(latent)), _MAX_REGRESSION_FRAMES)] = True
-    trials = []
+    trials: list[tuple[float, Head, Floats]] = []
     for sharpness, ridge in _SETTINGS:
         strengths, axes = np.linalg.eigh(
             np.exp(-sharpness * cdist(support, support, "sqeuclidean"))
@@ -97,9 +97,9 @@ def fit_head(
             scores[fold == left_out] = offset + basis[fold == left_out] @ weights
         offset, weights = _censored_fit(basis[used], latent[used], scale, ridge)
         head = Head(label, sharpness, offset, (whiten @ weights).astype(np.float32))
-        misfit = np.square(scores.clip(scale.low, scale.high) - latent).mean()
+        misfit = float(np.square(scores.clip(scale.low, scale.high) - latent).mean())
         trials.append((misfit if trials else misfit * _GAIN_TO_SWITCH, head, scores))
-    return min(trials, key=lambda trial: float(trial[0]))[1:]
+    return min(trials, key=lambda trial: trial[0])[1:]
 
 
 def _censored_fit(

@@ -67,7 +67,7 @@ def run_trial(trial: Trial) -> tuple[list[Outcome], list[Misses]]:
     random = np.random.default_rng(trial.seed or 0)
     if trial.seed is not None:
         trial = subtraverse(trial, random)
-    labelled = np.isfinite(list(trial.labels.values())).any(axis=0)
+    labelled = np.asarray(np.isfinite(list(trial.labels.values())).any(axis=0))
     counts = [count for count in trial.counts if count < labelled.sum()]
     choices = list(_choices(trial, labelled, counts, random)) if counts else []
     outcomes, misses = [], []

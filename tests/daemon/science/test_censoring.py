@@ -58,6 +58,7 @@ def test_moments_are_those_of_a_clipped_sample(mean, sd, low):
         ([0, 40, 100], (0, 100)),
         ([0, 3, 250], (0, math.inf)),
         ([1, 1, 3, 5, 5], (1, 5)),
+        ([1.1, 1.1, 1.3, 1.7, 1.7], (1.1, 1.7)),
         ([-30, 12.5, 7], (-math.inf, math.inf)),
         ([7], (-math.inf, math.inf)),
     ],
