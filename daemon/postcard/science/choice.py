@@ -18,7 +18,6 @@ from postcard.science.selection import select
 # Variances, where a label's range is 2. They were chosen by leaving out one leg of Mars at a time.
 _OTHER_LABELS_WEIGHT = 0.2
 _LABEL_NOISE = 0.04
-_LABEL_DETAIL = 0.1
 _UNTRAINED_WEIGHT = 0.08
 _UNTRAINED_TREND_WEIGHT = 0.03
 _LEFTOVER_VARIANCE = 1.5
@@ -104,10 +103,9 @@ def objective(model: Model, given: Inputs) -> Objective:
         leftover = given.trust * (1 - covered).clip(0) ** _LEFTOVER_POWER
         terms.append(Term(leftover * np.sqrt(_LEFTOVER_VARIANCE * leftover.mean())))
     noise = total - shared + _LABEL_NOISE / (given.quality / GOOD_QUALITY).clip(0.1, 1) ** 2
-    return Objective(
-        Covariance(tuple(terms), noise),
-        given.trust**2 * np.log1p(total / _LABEL_DETAIL) / 2,
-    )
+    # About half of what a frame shares with the others could be learned from them instead.
+    own_nats = given.trust**2 * np.log1p((total - shared / 2) / _LABEL_NOISE) / 2
+    return Objective(Covariance(tuple(terms), noise), own_nats)
 
 
 def _look(model: Model, given: Inputs, attributes: Attributes) -> Floats:

@@ -31,6 +31,7 @@ _FARTHEST_TRAINED_LATENT = 5.0
 # Log prior odds, against a label that varies with look at full contrast.
 _TRAINED_ODDS = 3.0
 _SHIFTED_ODDS = 1.0
+_INVERTED_ODDS = 0.3
 _SMOOTH_ODDS = -1.5
 _FOLLOWING_ODDS = -1.0
 _SAME_ODDS = -1.0
@@ -107,7 +108,7 @@ class Hypotheses:
         shifted = replace(own, log_odds=_SHIFTED_ODDS, deviation=_SHIFTED_DEVIATION, level_sd=1)
         held_back = max(_SURPRISE_NATS - _surprise_nats(self._trained, scale, rows, values), 0)
         rivals = [replace(each, log_odds=each.log_odds - held_back) for each in self.as_new(scale)]
-        return [own, shifted, *rivals]
+        return [own, shifted, replace(own, log_odds=_INVERTED_ODDS, sign=-1), *rivals]
 
     def as_new(self, scale: Scale) -> list[Hypothesis]:
         contrasts = _BOUNDED_CONTRASTS if scale.bounded else _OPEN_CONTRASTS

@@ -16,7 +16,8 @@ _WHITENING = 0.12
 _FEWEST_FRAMES = 8
 _NOISE_LEVELS = 2.0
 _ODD, _STRANGE, _ALIEN = 2.0, 2.7, 7.0
-_PICKS_PER_DISCOVERY = 5
+_FIRST_DISCOVERY = 5
+_PICKS_PER_DISCOVERY = 8
 _NATS = 2.0
 _ODD_NATS = 0.7
 ALIEN_NATS = _NATS + math.log(_ALIEN)
@@ -27,21 +28,28 @@ def novelty_nats(look: Floats, trust: Floats, free: Mask, known: Mask, picks: fl
     """Claims for the most isolated frames, on at most half of about so many `picks`.
 
     The first few frames ever sent must show what is usual, so only an alien frame gets ahead of
-    them. After that a strange frame goes at once, and one pick in five goes to a merely odd one.
+    them. After that a strange frame goes at once, and one pick in eight goes to a merely odd one.
     One more odd frame gets a small claim, which wins where little else is in doubt.
     """
     strangeness = trust * isolation(look, free, known)
     before = int(known.sum())
-    turns = (before + round(picks)) // _PICKS_PER_DISCOVERY
+    turns = _turns(before + round(picks))
     rows = np.argsort(-strangeness, kind="stable")[: max(round(picks) // 2, 1)]
     bar = np.full(len(rows), _STRANGE if turns else _ALIEN)
-    bar[: turns - before // _PICKS_PER_DISCOVERY] = _ODD
+    bar[: turns - _turns(before)] = _ODD
     claims = np.zeros(len(look))
-    odd, sure = rows[strangeness[rows] > _ODD][: turns + 1], rows[strangeness[rows] > bar]
+    odd, sure = (
+        rows[strangeness[rows] > _ODD][: turns - _turns(before) + 1],
+        rows[strangeness[rows] > bar],
+    )
     if turns:
         claims[odd] = _ODD_NATS * np.log(strangeness[odd])
     claims[sure] = _NATS + np.log(strangeness[sure])
     return claims
+
+
+def _turns(picks: int) -> int:
+    return (picks - _FIRST_DISCOVERY) // _PICKS_PER_DISCOVERY + 1
 
 
 def isolation(look: Floats, free: Mask, known: Mask) -> Floats:
