@@ -91,10 +91,10 @@ def pruning(trials: int) -> None:
 
 @main.command()
 @click.argument("places", nargs=-1, type=click.Choice(list(PLACES)))
-@click.option("--trials", default=50, show_default=True)
+@click.option("--trials", default=40, show_default=True)
 @click.option("--span", default=360, show_default=True, help="A frame also has a compass.")
 @click.option("--likelihood", type=click.Choice(["skyline", "peaks"]), default="skyline")
-@click.option("--seed", default=1, show_default=True, help="0 was used to set the constants.")
+@click.option("--seed", default=2, show_default=True, help="0 and 1 served to set the constants.")
 def rendered(places: tuple[str, ...], trials: int, span: int, likelihood: str, seed: int) -> None:
     """Skylines drawn off the grid, from a world that differs from the map by 3 m."""
     for name in places or PLACES:
@@ -111,7 +111,7 @@ def rendered(places: tuple[str, ...], trials: int, span: int, likelihood: str, s
 
 
 @main.command()
-@click.option("--seed", default=1, show_default=True)
+@click.option("--seed", default=2, show_default=True)
 def photographs(seed: int) -> None:
     """Alpine photographs, with the search centred 0.8 to 2.4 km off the truth."""
     random = np.random.default_rng(seed)

@@ -76,7 +76,7 @@ def simulated(worlds: int) -> None:
 
 
 @click.command()
-@click.option("--folds", default=4, show_default=True, help="0 skips the cross-validation.")
+@click.option("--folds", default=3, show_default=True, help="0 skips the cross-validation.")
 @click.option("--worlds", default=5, show_default=True, help="Simulated panoramas.")
 def main(folds: int, worlds: int) -> None:
     if folds:

@@ -17,6 +17,8 @@ from postcard_drivers.recordings.source import open_source
 
 def read_skyline(path: Path) -> tuple[Pixels, Skyline]:
     """The pixels and skyline of one picture, in any format that the drivers read."""
+    if path.suffix.lower() == ".csv":
+        raise InputError(f"{path} is a table; give one picture")
     recording = open_source(path)
     if recording.count != 1:
         raise InputError(f"{path} is a sequence of frames; give one picture")

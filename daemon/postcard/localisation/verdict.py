@@ -17,6 +17,7 @@ Status = Literal["fix", "ambiguous", "no-fix"]
 MAX_FIX_RADIUS_M = 500.0
 _REPORTED = 5
 _WEIGHED = 12  # regions whose own radius is worked out; later ones borrow the last
+_SCATTER_REACH_M, _SCATTER_NATS, _SCATTER_GAIN = 750.0, 3.5, 1.5
 _SAME_POSTS, _SAME_DEG = 0.5, 3.0
 # The best that chance scores against the outline, measured on skylines sought in the wrong place:
 # so much for each unit of worth among 10⁸ hypotheses, and less for each decade fewer.
@@ -60,7 +61,8 @@ def weigh(
     The places that were not rendered are taken to hold at most `unrendered` times the mass of the
     rivals that were, or of the best region if it has none.
     """
-    regions = _regions(aligner, _distinct(matches, terrain.post_m))
+    matches = _distinct(matches, terrain.post_m)
+    regions = _regions(aligner, matches)
     resemblance = aligner.resemblance
     by_chance = resemblance.outline_score + resemblance.worth * _CHANCE
     by_chance += _CHANCE_PER_DECADE * (max(math.log10(hypotheses), _DECADES[0]) - _DECADES[1])
@@ -70,13 +72,14 @@ def weigh(
     unseen = unrendered * (sum(mass[1:]) if len(mass) > 1 else mass[0])
     low, high = BoundedRatio(np.array([*known, 0.0]), np.array([*known, unseen])).probabilities()
     first, *rivals = np.argsort(np.negative(mass), kind="stable")[:_REPORTED]
-    places = {first: aligner.polish(regions[first].leader)}
+    polished, radius_m = aligner.polish(regions[first].leader)
+    places = {first: (polished, math.hypot(radius_m, _scatter_m(regions[first].leader, matches)))}
     places |= {rank: regions[rank][:2] for rank in rivals if high[rank] >= 0.01}
     candidates = [
         _candidate(terrain, *place, (float(low[rank]), float(high[rank])))
         for rank, place in places.items()
     ]
-    return Verdict(*_status(candidates[0], float(low[-2])), candidates, places[first][0])
+    return Verdict(*_status(candidates[0], float(low[-2])), candidates, polished)
 
 
 def _status(best: Candidate, by_chance: float) -> tuple[Status, str]:
@@ -87,6 +90,15 @@ def _status(best: Candidate, by_chance: float) -> tuple[Status, str]:
     if best.radius_95_m > MAX_FIX_RADIUS_M:
         return "ambiguous", "the skyline changes too little from place to place"
     return "fix", ""
+
+
+def _scatter_m(leader: Match, matches: list[Match]) -> float:
+    """A radius for the poses around that fit nearly as well, as many do among near, low hills."""
+    distances_m = np.array([apart_m(match, leader) for match in matches])
+    near = distances_m < _SCATTER_REACH_M
+    scores = np.array([match.score for match in matches])[near]
+    weights = np.exp((scores - scores.max()) / _SCATTER_NATS)
+    return _SCATTER_GAIN * math.sqrt(np.average(distances_m[near] ** 2, weights=weights))
 
 
 def _distinct(matches: list[Match], post_m: float) -> list[Match]:
