@@ -17,7 +17,7 @@ from postcard.localisation.horizon_table import table_from_heights
 from postcard.localisation.locating import locate
 from postcard.localisation.pyramid import build_pyramid
 
-_PANORAMAS = 7
+_PANORAMAS = 21
 _PHOTOGRAPH = "dsc03145_01024.jpg", "--near", "46.445,8.86", "--focal-px", "1706.67"
 
 
@@ -32,9 +32,10 @@ def _search() -> Iterator[Row]:
     table, sightings = paper_problem(_PANORAMAS)
     prepare = partial(build_pyramid, table.angles, table.known, "skyline")
     pyramid, correlator = prepare(), Correlator(table)
-    ways = partial(pruned, pyramid), partial(exhaustive, pyramid), correlator.best_cell
-    times = [race(*(partial(way, one) for way in ways), rounds=2) for one in sightings]
-    ours_s, exhaustive_s, fft_s = np.median(times, axis=0)
+    ways = partial(pruned, pyramid), correlator.best_cell
+    times = [race(*(partial(way, one) for way in ways), rounds=3) for one in sightings]
+    ours_s, fft_s = np.median(times, axis=0)
+    (exhaustive_s,) = race(partial(exhaustive, pyramid, sightings[0]))  # the same work for any view
     work = "Best cell and heading for a panorama, 36 km² at 30 m"
     yield speedup(work, "numba exhaustive search", ours_s, exhaustive_s, 10)
     yield speedup(work, "FFT correlation, spectra kept", ours_s, fft_s, 10)
