@@ -165,7 +165,8 @@ class Model(msgspec.Struct, frozen=True, dict=True, eq=False):
     @functools.cached_property
     def id(self) -> str:
         """A hash of the content. It starts with a letter, so no spreadsheet reads a number."""
-        digest = hashlib.sha256(encode_model(self)).hexdigest()
+        as_loaded = decode_model(encode_model(self))  # in which a 1 has become 1.0
+        digest = hashlib.sha256(encode_model(as_loaded)).hexdigest()
         return "abcd"[int(digest[0], 16) % 4] + digest[1:8]
 
     @property
