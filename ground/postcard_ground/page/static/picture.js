@@ -6,7 +6,7 @@ import { state } from "store";
 const SAMPLE_PX = 48;
 const LEAST_SPAN = 0.14;
 const sampler = new OffscreenCanvas(SAMPLE_PX, SAMPLE_PX).getContext("2d", { willReadFrequently: true });
-const DARK = 0.45;
+const DARK = 0.5;
 const dark = new Map();
 let stretching = false;
 let chosen = false;
