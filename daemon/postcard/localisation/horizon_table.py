@@ -36,7 +36,7 @@ Mapper = Callable[[Callable[[int], None], range], Iterable[None]]
 UNITS_PER_DEG = 100
 MAST_M = 2.0
 MAX_CELLS = 1024 * 1024
-_BATCH = 24  # azimuths swept before they are transposed into the table together
+_BATCH = 24  # azimuths swept by one task
 
 
 @dataclass(frozen=True)
@@ -55,12 +55,18 @@ class HorizonTable:
 
 
 class _Lines(NamedTuple):
-    """Cell (u, v) lies at start + u·ahead + v·aside; line k passes through v = k + slope·u."""
+    """Cell (u, v) lies at start + u·ahead + v·aside; line k passes through v = k + slope·u.
+
+    In a flattened plane of the table, that cell's index is `indexing` · (1, u, v).
+    """
 
     start: tuple[float, float]
     ahead: tuple[float, float]
     aside: tuple[float, float]
     slope: float
+    length: int
+    width: int
+    indexing: tuple[int, int, int]
 
 
 def build_table(
@@ -85,16 +91,22 @@ def build_table(
         raise InputError(f"a table cannot have {azimuths} azimuths; choose 360, 720 or 1440")
     nearest_m = blind_distance_m(terrain) if nearest_m is None else nearest_m
     angles = np.empty((lattice.rows, lattice.columns, azimuths), np.int16)
-    relief = terrain.relief
+    # Each row first holds its cells azimuth by azimuth, and is then transposed within the cache.
+    relief, planes = terrain.relief, angles.reshape(lattice.rows, azimuths, lattice.columns)
 
     def sweep_batch(first: int) -> None:
-        planes = np.empty((_BATCH, lattice.rows, lattice.columns), np.int16)
-        for index, plane in enumerate(planes, start=first):
-            _sweep_plane(relief, lattice, 360 * index / azimuths, mast_m, nearest_m, plane)
-        _interleave(planes.reshape(_BATCH, -1), angles.reshape(-1, azimuths), first)
+        plane = np.empty(lattice.rows * lattice.columns, np.int16)
+        for index in range(first, first + _BATCH):
+            lines = _lines(lattice, 360 * index / azimuths)
+            _sweep(relief, lines, float(mast_m), float(nearest_m), plane)
+            planes[:, index] = plane.reshape(lattice.rows, lattice.columns)
 
-    for _ in mapper(sweep_batch, range(0, azimuths, _BATCH)):
-        pass
+    def transpose(row: int) -> None:
+        angles[row] = planes[row].copy().T
+
+    for task, parts in (sweep_batch, range(0, azimuths, _BATCH)), (transpose, range(lattice.rows)):
+        for _ in mapper(task, parts):
+            pass
     ground_m = terrain.height_m(*(axis.ravel() for axis in lattice.centres()))
     known = np.isfinite(ground_m).reshape(angles.shape[:2])
     return HorizonTable(terrain, lattice, mast_m, angles, known)
@@ -129,69 +141,60 @@ def blind_distance_m(terrain: Terrain) -> float:
     return max(terrain.post_m, 20 * terrain.error_m)
 
 
-def _sweep_plane(
-    relief: Relief, lattice: Lattice, azimuth_deg: float, mast_m: float, near_m: float, out: Angles
-) -> None:
-    """Turn the lattice so that the azimuth runs mostly along its last axis, and sweep it."""
+def _lines(lattice: Lattice, azimuth_deg: float) -> _Lines:
+    """Turn the lattice so that the azimuth runs mostly along u."""
     east, north = math.sin(math.radians(azimuth_deg)), math.cos(math.radians(azimuth_deg))
-    cell_m, x_m, y_m = float(lattice.cell_m), float(lattice.west_m), float(lattice.north_m)
+    cell_m, rows, columns = float(lattice.cell_m), int(lattice.rows), int(lattice.columns)
     if abs(east) >= abs(north):
-        if east < 0:
-            out, x_m = out[:, ::-1], x_m + (lattice.columns - 1) * cell_m
-        ahead = math.copysign(cell_m, east), 0.0
-        lines = _Lines((x_m, y_m), ahead, (0.0, -cell_m), -north / abs(east))
+        row, column, sign = (0, 0, 1) if east > 0 else (0, columns - 1, -1)
+        ahead, aside, slope = (sign * cell_m, 0.0), (0.0, -cell_m), -north / abs(east)
+        length, width, indexing = columns, rows, (column, sign, columns)
     else:
-        if north > 0:
-            out, y_m = out[::-1], y_m - (lattice.rows - 1) * cell_m
-        ahead, out = (0.0, math.copysign(cell_m, north)), out.T
-        lines = _Lines((x_m, y_m), ahead, (cell_m, 0.0), east / abs(north))
-    tangents, is_open = _sweep(relief, lines, out.shape, float(mast_m), float(near_m))
-    halves = np.arctan(tangents, out=tangents)
-    halves *= 90 * UNITS_PER_DEG / math.pi
-    out[:] = 2 * np.rint(halves, out=halves).astype(np.int16) + is_open
+        row, column, sign = (rows - 1, 0, 1) if north > 0 else (0, 0, -1)
+        ahead, aside, slope = (0.0, sign * cell_m), (cell_m, 0.0), east / abs(north)
+        length, width, indexing = rows, columns, (row * columns, -sign * columns, 1)
+    start = lattice.west_m + column * cell_m, lattice.north_m - row * cell_m
+    return _Lines(start, ahead, aside, slope if abs(slope) > 1e-9 else 0.0, length, width, indexing)
 
 
 @kernel
-def _interleave(planes: Angles, cells: Angles, first: int) -> None:
-    """cells[:, first : first + _BATCH] = planes.T, several times as fast."""
-    for cell in range(np.uint64(len(cells))):
-        for plane in range(_BATCH):
-            cells[cell, np.uint64(first + plane)] = planes[plane, cell]
-
-
-@kernel
-def _sweep(
-    relief: Relief, lines: _Lines, shape: tuple[int, int], mast: float, nearest: float
-) -> tuple[NDArray[np.float32], Mask]:
-    width, length = shape
-    slope = lines.slope if abs(lines.slope) > 1e-9 else 0.0
-    dx, dy = lines.ahead[0] + slope * lines.aside[0], lines.ahead[1] + slope * lines.aside[1]
+def _sweep(relief: Relief, lines: _Lines, mast: float, nearest: float, plane: Angles) -> None:
+    """Walk the lines in order, and fill in the cells between each and the one before."""
+    start, ahead, aside, slope, length, width, indexing = lines
+    dx, dy = ahead[0] + slope * aside[0], ahead[1] + slope * aside[1]
     step = math.hypot(dx, dy)
-    east, north = dx / step, dy / step
     skip = max(1, round(nearest / step))
-    first = math.floor(min(0.0, -slope * (length - 1))) - 1
-    count = width + math.ceil(abs(slope) * (length - 1)) + 3
-    seen = np.full((count, length), np.nan, np.float32)
-    seen_open = np.ones((count, length), np.bool_)
     room = length + skip + round(20 / STEP_SHARE)
     along, height, hull = np.empty(room), np.empty(room), np.empty((room, 2))
-    for line in range(count):
-        k = first + line
+    seen, is_open = np.zeros((2, length), np.float32), np.zeros((2, length), np.bool_)
+    # At u, the cell between lines k and k + 1 is v = k + shift[u], at share[u] of the way across.
+    shift, share = np.empty(length, np.int64), np.empty(length, np.float32)
+    for u in range(length):
+        shift[u] = math.ceil(slope * u)
+        share[u] = shift[u] - slope * u
+    angles = np.empty(length, np.int16)
+    for k in range(-max(shift[-1], 0), width - min(shift[-1], 0) + 1):
         begin, end = 0, length
         if slope:
             low, high = (-1 - k) / slope, (width - k) / slope
             begin = max(0, math.floor(min(low, high)))
             end = min(length, math.ceil(max(low, high)) + 1)
-        if begin < end:
-            x = lines.start[0] + k * lines.aside[0] + begin * dx
-            y = lines.start[1] + k * lines.aside[1] + begin * dy
-            ray = x, y, east, north
-            samples = _profile(relief, ray, step, end - begin + skip, along, height)
-            _tangents(
-                (along[:samples], height[:samples]), hull, relief, mast, skip,
-                seen[line, begin:end], seen_open[line, begin:end],
-            )  # fmt: skip
-    return _onto_cells(seen, seen_open, first, slope, width)
+        x, y = start[0] + k * aside[0] + begin * dx, start[1] + k * aside[1] + begin * dy
+        ray = x, y, dx / step, dy / step
+        samples = _profile(relief, ray, step, end - begin + skip, along, height)
+        before, this = ~k & 1, k & 1
+        _tangents(
+            (along[:samples], height[:samples]), hull, relief, mast, skip,
+            seen[this, begin:end], is_open[this, begin:end],
+        )  # fmt: skip
+        for u in range(np.uint64(begin), np.uint64(end)):
+            tangents = seen[before, u], seen[this, u]
+            angles[u] = _between(tangents, (is_open[before, u], is_open[this, u]), share[u])
+        for u in range(np.uint64(begin), np.uint64(end)):
+            v = k - 1 + shift[u]
+            if 0 <= v < width:
+                cell = indexing[0] + np.int64(u) * indexing[1] + v * indexing[2]
+                plane[np.uint64(cell)] = angles[u]
 
 
 @kernel(inline=True)
@@ -207,13 +210,20 @@ def _profile(
     x, y, east, north = ray
     heights, near, far, drop_per_m2 = relief[:4]
     end, edge = exit_distance(far, x, y, east, north), regular * step
-    least_step = min(step, 1 / near.cells_per_m)
-    count, s = 0, 0.0
-    while count < regular or (s <= end and count < len(along)):
-        ground = interpolate(heights, find_cell(near, far, x + east * s, y + north * s))
-        along[count], height[count] = s, ground - drop_per_m2 * s * s
+    least_step = max(0.5 * step, min(step, 1 / near.cells_per_m))
+    for at in range(regular):
+        along[at] = at * step
+    count, s = regular, (regular - 1) * step
+    while count < len(along) and (s := s + max(least_step, STEP_SHARE * (s - edge))) <= end:
+        along[count] = s
         count += 1
-        s += step if count < regular else max(least_step, 0.5 * step, STEP_SHARE * (s - edge))
+    cells, shares = np.empty((2, count), np.int64), np.empty((2, count))
+    for at in range(count):  # kept apart from the loads, so that it compiles to vectors
+        cell = find_cell(near, far, x + east * along[at], y + north * along[at])
+        cells[0, at], cells[1, at], shares[0, at], shares[1, at] = cell
+    for at in range(count):
+        cell = cells[0, at], cells[1, at], shares[0, at], shares[1, at]
+        height[at] = interpolate(heights, cell) - drop_per_m2 * along[at] * along[at]
     return count
 
 
@@ -264,21 +274,25 @@ def _tangents(
 
 
 @kernel(inline=True)
-def _onto_cells(
-    seen: NDArray[np.float32], seen_open: Mask, first: int, slope: float, width: int
-) -> tuple[NDArray[np.float32], Mask]:
-    """Interpolate each cell between the two lines that pass it, or take the one that is known."""
-    length = seen.shape[1]
-    tangents, is_open = np.empty((width, length), np.float32), np.empty((width, length), np.bool_)
-    for v in range(width):
-        for u in range(length):
-            position = v - slope * u - first
-            line = np.uint64(position)
-            share = position - float(line)
-            left, right = seen[line, u], seen[line + np.uint64(1), u]
-            if not (left > -100 and right > -100):
-                share = 0.0 if left > -100 else 1.0
-                left = right = left if left > -100 else right if right > -100 else -1e3
-            tangents[v, u] = left + share * (right - left)
-            is_open[v, u] = seen_open[np.uint64(line + share + 0.5), u]
-    return tangents, is_open
+def _between(
+    tangents: tuple[np.float32, np.float32], is_open: tuple[bool, bool], share: np.float32
+) -> int:
+    """A cell's entry, interpolated between two lines, or taken from the one that is known."""
+    left, right = tangents
+    has_left, has_right = left > -100, right > -100
+    tangent = left if has_left else right if has_right else np.float32(-1e3)
+    tangent = left + share * (right - left) if has_left & has_right else tangent
+    nearer = is_open[1] if (not has_left) | has_right & (share >= 0.5) else is_open[0]
+    halves = np.rint(_arctan(tangent) * np.float32(90 * UNITS_PER_DEG / math.pi))
+    return 2 * int(np.int32(halves)) + nearer
+
+
+@kernel(inline=True)
+def _arctan(tangent: np.float32) -> np.float32:
+    """A polynomial good to 0.001°. Unlike the library's call, it compiles to vectors."""
+    small = min(abs(tangent), np.float32(1) / abs(tangent))
+    series = np.float32(0)
+    for term in (0.0208351, -0.0851330, 0.1801410, -0.3302995, 0.9998660):
+        series = series * small * small + np.float32(term)
+    angle = np.float32(math.pi / 2) - series * small if abs(tangent) > 1 else series * small
+    return -angle if tangent < 0 else angle

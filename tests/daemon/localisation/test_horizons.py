@@ -26,6 +26,17 @@ def test_the_sweep_agrees_with_marching_each_ray(row, column):
     assert np.median(miss_deg) < 0.1 and np.quantile(miss_deg, 0.9) < 0.5
 
 
+@pytest.mark.parametrize("grade", [0.02, 0.7, 1.0, 5.0])
+def test_every_cell_of_an_oblong_area_sees_a_ramp_at_its_own_angle(grade):
+    rows, columns = np.indices((61, 61)) * CELL_M
+    heights = grade * (0.6 * columns - 0.8 * rows)
+    area = Lattice(-95, 50, CELL_M, 4, 7)
+    table = table_from_heights(heights, CELL_M, area=area, site=Site(radius_m=1e12), mast_m=0)
+    azimuth = np.radians(np.arange(360))
+    ramp_deg = np.degrees(np.arctan(grade * (0.6 * np.sin(azimuth) + 0.8 * np.cos(azimuth))))
+    assert np.abs((table.angles & ~1) / UNITS_PER_DEG - ramp_deg).max() <= 0.012
+
+
 @settings(max_examples=12)
 @given(st.floats(-900, 900), st.floats(-900, 900))
 def test_striding_rays_agree_with_marching_in_small_steps(x_m, y_m):
