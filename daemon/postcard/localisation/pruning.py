@@ -233,12 +233,15 @@ def _sift_down(keys: Indices, size: int) -> None:
     """Replace the top of a four-way heap by the key just past its end."""
     key, slot = keys[size], 0
     while 4 * slot + 1 < size:
-        least = 4 * slot + 1
-        for child in range(least + 1, min(least + 4, size)):
-            least = child if keys[child] < keys[least] else least
-        if keys[least] >= key:
+        least, cheapest = 4 * slot + 1, keys[4 * slot + 1]
+        for step in range(2, 5):  # by arithmetic, as no branch here could be predicted
+            child = min(4 * slot + step, size)
+            other = keys[np.uint64(child)]
+            least += (child - least) * (other < cheapest)
+            cheapest = min(cheapest, other)
+        if cheapest >= key:
             break
-        keys[slot], slot = keys[least], least
+        keys[slot], slot = cheapest, least
     keys[slot] = key
 
 

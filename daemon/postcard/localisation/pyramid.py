@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from postcard.jit import kernel
 from postcard.localisation.horizon_table import Angles
 from postcard.localisation.templates import CHUNK, Likelihood, map_features
 from postcard.science.covariance import Indices
@@ -43,28 +44,33 @@ def build_pyramid(angles: Angles, searched: Mask, likelihood: Likelihood) -> Pyr
     return pyramid
 
 
+@kernel
 def _merge_level(pyramid: Pyramid, level: int) -> None:
-    def view(rows: int, columns: int, first: int, offset: int) -> tuple[Angles, Angles, Indices]:
-        low, high = (pyramid.features[at:][: rows * columns] for at in (first, first + offset))
-        counts = pyramid.counts[first:][: rows * columns].reshape(rows, columns)
-        return low.reshape(rows, columns, -1), high.reshape(rows, columns, -1), counts
-
-    fine_low, fine_high, fine_counts = view(*pyramid.levels[level - 1])
-    for row, (low, high, counts) in enumerate(zip(*view(*pyramid.levels[level]), strict=True)):
+    """Merge each block's searched children, and then each heading with the next block's."""
+    features, levels, counts = pyramid
+    rows, columns, first, offset = levels[level]
+    fine_rows, fine_columns, fine_first, fine_offset = levels[level - 1]
+    width, reach = features.shape[1], np.uint64(1 << level)
+    period = np.uint64(width - CHUNK)
+    low, high = np.empty(width + CHUNK, np.int16), np.empty(width + CHUNK, np.int16)
+    for block in range(first, first + rows * columns):
+        top, left = (block - first) // columns * 2, (block - first) % columns * 2
         low[:], high[:] = _NOTHING, -_NOTHING
-        for fine_row in range(2 * row, min(2 * row + 2, len(fine_counts))):
-            for side in (0, 1):
-                used = np.flatnonzero(fine_counts[fine_row, side::2])
-                child = fine_row, 2 * used + side
-                low[used] = np.minimum(low[used], fine_low[child])
-                high[used] = _greater(high[used], fine_high[child])
-                counts[used] += fine_counts[child]
-        for bound, merge in ((low, np.minimum), (high, _greater)):
-            turn = bound[:, :-CHUNK]
-            turn[:] = merge(turn, np.roll(turn, -(2**level), axis=1))
-            bound[:, -CHUNK:] = bound[:, :CHUNK]
+        for row in range(top, min(top + 2, fine_rows)):
+            for column in range(left, min(left + 2, fine_columns)):
+                child = fine_first + row * fine_columns + column
+                counts[block] += counts[child]
+                for at in range(width if counts[child] else 0):
+                    low[at] = min(low[at], features[child, at])
+                    high[at] = _greater(high[at], features[child + fine_offset, at])
+        for at in range(period, period + np.uint64(2 * CHUNK)):  # no level reaches past a CHUNK
+            low[at], high[at] = low[at - period], high[at - period]
+        for at in range(np.uint64(width)):
+            features[block, at] = min(low[at], low[at + reach])
+            features[block + offset, at] = _greater(high[at], high[at + reach])
 
 
-def _greater(first: Angles, second: Angles) -> Angles:
+@kernel(inline=True)
+def _greater(first: np.int16, second: np.int16) -> np.int16:
     """The maximum, odd (open) if either is."""
-    return np.asarray(np.maximum(first, second) | ((first | second) & 1), np.int16)
+    return np.int16(max(first, second) | (first | second) & 1)

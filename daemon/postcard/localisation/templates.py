@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from postcard.jit import kernel
 from postcard.localisation.horizon_table import UNITS_PER_DEG, Angles
 from postcard.localisation.peaks import find_peaks
 from postcard.localisation.sighting import Sighting, rotation, to_angles, to_rays, wrap_deg
@@ -44,19 +45,33 @@ class Templates(NamedTuple):
 
 def map_features(angles: Angles, likelihood: Likelihood, out: Angles) -> None:
     """Interleave the two features of horizons (n, azimuths) into `out` (n, 2·azimuths + CHUNK)."""
-    azimuths = angles.shape[1]
-    out[:, :-CHUNK:2] = angles
     if likelihood == "skyline":
-        out[:, 1:-CHUNK:2] = (np.roll(angles, -1, 1) - np.roll(angles, 1, 1)) & ~1
+        _heights_and_slopes(angles, out)
     else:
-        shifts = range(1, _PEAK_REACH + 1)
-        summit = np.all([angles >= np.roll(angles, k, 1) for s in shifts for k in (s, -s)], axis=0)
-        distance = np.full(angles.shape, _PEAK_CAP_DEG * UNITS_PER_DEG, np.int16)
-        for shift in range(math.ceil(_PEAK_CAP_DEG * azimuths / 360) - 1, -1, -1):
-            near = np.roll(summit, shift, 1) | np.roll(summit, -shift, 1)
-            distance[near] = round(shift * 360 * UNITS_PER_DEG / azimuths) & ~1
-        out[:, 1:-CHUNK:2] = distance
+        out[:, :-CHUNK:2], out[:, 1:-CHUNK:2] = angles, _peak_distances(angles)
     out[:, -CHUNK:] = out[:, :CHUNK]
+
+
+@kernel
+def _heights_and_slopes(angles: Angles, out: Angles) -> None:
+    last = angles.shape[1] - 1
+    for cell in range(len(angles)):
+        for at in range(1, last):
+            slope = angles[cell, at + 1] - angles[cell, at - 1]
+            out[cell, 2 * at], out[cell, 2 * at + 1] = angles[cell, at], slope & ~1
+        for before, at, after in (last, 0, 1), (last - 1, last, 0):
+            slope = angles[cell, after] - angles[cell, before]
+            out[cell, 2 * at], out[cell, 2 * at + 1] = angles[cell, at], slope & ~1
+
+
+def _peak_distances(angles: Angles) -> Angles:
+    azimuths, shifts = angles.shape[1], range(1, _PEAK_REACH + 1)
+    summit = np.all([angles >= np.roll(angles, k, 1) for s in shifts for k in (s, -s)], axis=0)
+    distance = np.full(angles.shape, _PEAK_CAP_DEG * UNITS_PER_DEG, np.int16)
+    for shift in range(math.ceil(_PEAK_CAP_DEG * azimuths / 360) - 1, -1, -1):
+        near = np.roll(summit, shift, 1) | np.roll(summit, -shift, 1)
+        distance[near] = round(shift * 360 * UNITS_PER_DEG / azimuths) & ~1
+    return distance
 
 
 def make_templates(
@@ -72,29 +87,46 @@ def make_templates(
     for line, marks in zip(elevation, at_peak, strict=True):
         for peak in find_peaks(line, 0, 360 / azimuths)[:PEAK_COUNT]:
             marks[round(peak.bearing_deg * azimuths / 360)] = True
-    if likelihood == "skyline":
-        caps_deg, weights = _PANORAMA_COST if sighting.is_panorama else _FRAME_COST
-        second = np.roll(elevation, -1, 1) - np.roll(elevation, 1, 1)
-    else:
-        caps_deg, weights = _PEAK_COST
-        second, confidence = np.zeros(elevation.shape), confidence * at_peak
-
-    bearing = np.linspace(0, 2 * math.pi, azimuths, endpoint=False)
-    leeway = np.hypot(grids[0][1] * np.cos(bearing), grids[1][1] * np.sin(bearing))
-    slack = np.stack([leeway, np.zeros(azimuths)], axis=-1)
-    values = np.stack([elevation, second], axis=-1)
-    weight = np.isfinite(values) * confidence[..., None] * weights
-    start, length = _window(np.isfinite(elevation).any(axis=0))
-    kept = (start + np.arange(length)) % azimuths
-    parts = np.empty((5, *values.shape))
-    parts[0], parts[1], parts[2] = values - slack, values + slack, caps_deg
-    parts[:3] *= UNITS_PER_DEG
-    parts[3], parts[4] = weight, weight * at_peak[..., None]
-    parts[np.isnan(parts)] = 0
-    packed = np.zeros((5, len(values), 2 * length + -2 * length % CHUNK), np.int16)
-    packed[..., : 2 * length] = np.rint(parts.take(kept, axis=2)).reshape(5, len(values), -1)
-    whole = Templates(tilts_deg, start, *packed[:4])
+    cost = _PANORAMA_COST if sighting.is_panorama else _FRAME_COST
+    if likelihood == "peaks":
+        cost, confidence = _PEAK_COST, confidence * at_peak
+    window = _window(np.isfinite(elevation).any(axis=0))
+    packed = np.zeros((5, len(lines), 2 * window[1] + -2 * window[1] % CHUNK), np.int16)
+    leeways_deg = float(grids[0][1]), float(grids[1][1])
+    sloped = likelihood == "skyline"
+    for tilt in range(len(lines)):
+        line = elevation[tilt], confidence[tilt], at_peak[tilt]
+        _pack(line, sloped, cost, leeways_deg, window, packed, tilt)
+    whole = Templates(tilts_deg, window[0], *packed[:4])
     return whole, whole._replace(weight=packed[4])
+
+
+@kernel(exact=True)
+def _pack(
+    line: tuple[Floats, Floats, NDArray[np.bool_]],
+    sloped: bool,
+    cost: tuple[tuple[float, float], tuple[int, int]],
+    leeways_deg: tuple[float, float],
+    window: tuple[int, int],
+    packed: Angles,
+    tilt: int,
+) -> None:
+    """Fill in one tilt's low, high, cap, weight, and weight at peaks alone."""
+    (elevation, confidence, at_peak), (caps_deg, weights) = line, cost
+    azimuths = len(elevation)
+    for step in range(window[1]):
+        at = (window[0] + step) % azimuths
+        bearing = 2 * math.pi * at / azimuths
+        leeway = math.hypot(leeways_deg[0] * math.cos(bearing), leeways_deg[1] * math.sin(bearing))
+        slope = elevation[(at + 1) % azimuths] - elevation[at - 1] if sloped else 0.0
+        for feature, value, slack in (0, elevation[at], leeway), (1, slope, 0.0):
+            column = 2 * step + feature
+            packed[2, tilt, column] = round(caps_deg[feature] * UNITS_PER_DEG)
+            if math.isfinite(value):
+                packed[0, tilt, column] = round((value - slack) * UNITS_PER_DEG)
+                packed[1, tilt, column] = round((value + slack) * UNITS_PER_DEG)
+                packed[3, tilt, column] = round(confidence[at] * weights[feature])
+                packed[4, tilt, column] = packed[3, tilt, column] * at_peak[at]
 
 
 def _tilt_grid(mean_deg: float, sd_deg: float, step_deg: float) -> tuple[Floats, float]:
@@ -110,10 +142,14 @@ def levelled(sighting: Sighting, pitch_deg: float, roll_deg: float, azimuths: in
     seen = np.isfinite(sighting.elevation_deg)
     rays = to_rays(sighting.bearing_deg[seen], sighting.elevation_deg[seen])
     bearing, elevation = to_angles(rotation(0, pitch_deg, roll_deg) @ rays)
-    wanted = np.linspace(0, 360, azimuths, endpoint=False)
-    nearest = np.interp(wanted, bearing, np.arange(len(bearing)), period=360).round().astype(int)
+    bearing %= 360
+    order = np.argsort(bearing)
+    around = np.concatenate([order[-1:], order, order[:1]])  # the ends overlap, as a circle
+    circle, wanted = bearing[around], np.arange(azimuths) * (360 / azimuths)
+    circle[0], circle[-1] = circle[0] - 360, circle[-1] + 360
+    nearest = np.interp(wanted, circle, around).round().astype(int)
     line = np.array(
-        [np.interp(wanted, bearing, v, period=360) for v in (elevation, sighting.confidence[seen])]
+        [np.interp(wanted, circle, v[around]) for v in (elevation, sighting.confidence[seen])]
     )
     line[0, np.abs(wrap_deg(wanted - bearing[nearest])) > sighting.step_deg] = np.nan
     return line

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from postcard.localisation.pruning import PrunedSearch
-from postcard.localisation.pyramid import build_pyramid
+from postcard.localisation.pyramid import LEVELS, build_pyramid
 from postcard.localisation.sighting import Attitude
-from postcard.localisation.templates import CHUNK, make_templates
+from postcard.localisation.templates import CHUNK, PEAK_COUNT, levelled, make_templates
 from tests.daemon.localisation.hills import hill_table, view
 
 ROWS, COLUMNS = 13, 35  # neither is a power of two, and the second spans two top blocks
@@ -21,6 +21,45 @@ def small_pyramid(likelihood):
     angles = hill_table().angles[20 : 20 + ROWS, :COLUMNS]
     angles = angles | (random.random(angles.shape) < 0.1)
     return build_pyramid(angles, random.random((ROWS, COLUMNS)) < 0.9, likelihood)
+
+
+def test_a_cells_features_are_its_horizon_and_slope_all_the_way_round():
+    table = hill_table()
+    angles = table.angles[:2, :3]
+    features = build_pyramid(angles, table.known[:2, :3], "skyline").features[:6]
+    slopes = (np.roll(angles, -1, 2) - np.roll(angles, 1, 2)) & ~1
+    plain = np.stack([angles, slopes], axis=-1).reshape(6, -1)
+    assert np.array_equal(features, np.hstack([plain, plain[:, :CHUNK]]))
+
+
+@pytest.mark.parametrize("level", range(1, LEVELS))
+def test_a_block_holds_the_extremes_of_its_searched_cells_and_headings(level):
+    (features, levels, counts), side = small_pyramid("skyline"), 2**level
+    searched = counts[: ROWS * COLUMNS].reshape(ROWS, COLUMNS)[:side, :side] > 0
+    cells = features[: ROWS * COLUMNS, :-CHUNK].reshape(ROWS, COLUMNS, -1)[:side, :side][searched]
+    turned = np.vstack([np.roll(cells, -2 * turn, 1) for turn in range(side)])
+    first, offset = levels[level, 2:]
+    assert counts[first] == len(cells)
+    for row, plain in (first, turned.min(0)), (first + offset, turned.max(0) | (turned & 1).max(0)):
+        assert np.array_equal(features[row], np.hstack([plain, plain[:CHUNK]]))
+
+
+def test_templates_hold_the_levelled_skyline_with_leeway_for_tilt():
+    sighting = view(0, 0, (10, 1, 1), 40, Attitude(None, 1, 1, tilt_sd_deg=0.5))
+    whole, _ = make_templates(sighting, 360, "skyline")
+    line_deg = np.roll(levelled(sighting, *whole.tilts_deg[0], 360)[0], -whole.start)
+    seen = np.count_nonzero(np.isfinite(line_deg))
+    assert np.abs(whole.low[0, ::2][:seen] - 100 * (line_deg[:seen] - 0.5)).max() <= 0.501
+    assert np.abs(whole.high[0, ::2][:seen] - 100 * (line_deg[:seen] + 0.5)).max() <= 0.501
+    slope = 100 * (line_deg[2:seen] - line_deg[: seen - 2])
+    assert np.abs(whole.low[0, 3::2][: seen - 2] - slope).max() <= 0.501
+    assert np.count_nonzero(whole.weight) == 2 * seen - 2
+
+
+def test_the_cost_at_peaks_is_a_small_part_of_the_whole():
+    whole, peaks = make_templates(view(210, -330, attitude=Attitude(None, 0, 0)), 360, "skyline")
+    assert 0 < np.count_nonzero(peaks.weight[0]) <= 2 * PEAK_COUNT
+    assert (peaks.weight <= whole.weight).all()
 
 
 def every_cost(pyramid, templates, headings):
