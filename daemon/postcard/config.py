@@ -55,6 +55,10 @@ class RecorderSettings(Section, frozen=True):
     quota: Size = Size(2_000_000_000)
     file_size: Size = Size(100_000_000)
 
+    def __post_init__(self) -> None:
+        if min(self.quota, self.file_size) < 1000:
+            raise ValueError("a size under 1kB holds nothing; give its unit, as in 2GB")
+
 
 class Resources(Section, frozen=True):
     cores: Annotated[int, Meta(ge=1)] | None = None
@@ -90,7 +94,10 @@ class Config(Section, frozen=True):
             raise ValueError("two cameras have the same name; give each its own")
         for camera in self.cameras:
             if camera.partner_of and camera.partner_of not in set(names) - {camera.name}:
-                raise ValueError(f"{camera.name} is the partner of no other camera listed here")
+                raise ValueError(
+                    f"{camera.name} is the partner of no other camera listed here; "
+                    "set `partner_of` to the other eye's name"
+                )
         if self.hang_timeout < 1:
             raise ValueError("hang_timeout must be at least 1s")
 

@@ -1,8 +1,6 @@
 """YAML files into checked, frozen structures, with errors that say what to change."""
 
-import difflib
 import json
-import re
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,12 +8,11 @@ import msgspec
 import yaml
 
 from postcard.errors import InputError
+from postcard.mistakes import explain
 from postcard.units import PARSERS
 
 MAX_YAML_BYTES = 4_000_000
 MAX_YAML_VALUES = 1_000_000
-
-_NAME_RULE = "a short name of ASCII letters, digits, _ and -"
 
 T = TypeVar("T")
 
@@ -30,11 +27,25 @@ class _Loader(yaml.SafeLoader):
         for key, _ in node.value:
             if isinstance(key, yaml.ScalarNode) and key.value in seen:
                 raise yaml.MarkedYAMLError(
-                    None, None, f"{key.value} is given twice", key.start_mark
+                    None, None, f"{key.value} is given twice; keep one", key.start_mark
                 )
             if isinstance(key, yaml.ScalarNode):
                 seen.add(key.value)
         return super().construct_mapping(node, deep)
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        """YAML 1.1 would take 14:30 for 870 and 045 for 37, and give no line for 30 February."""
+        kind = node.tag.rpartition(":")[2]
+        if not isinstance(node, yaml.ScalarNode) or kind not in ("int", "float", "timestamp"):
+            return super().construct_object(node, deep)
+        if kind != "timestamp" and ":" in node.value:
+            return node.value
+        try:
+            if kind == "int" and node.value.lstrip("+-").isdecimal():
+                return int(node.value)
+            return self.yaml_constructors[node.tag](self, node)
+        except (ValueError, AttributeError, IndexError):
+            return node.value
 
 
 def parse_yaml(text: str | bytes, origin: object) -> object:
@@ -57,10 +68,27 @@ def parse_yaml(text: str | bytes, origin: object) -> object:
 
     try:
         data = tidy(yaml.load(text, _Loader))
+    except yaml.MarkedYAMLError as error:
+        raise InputError(f"{origin}, {_syntax_fault(error)}") from error
+    except InputError:
+        raise
     except (yaml.YAMLError, RecursionError, ValueError) as error:
         cause = " ".join(str(error).split())
         raise InputError(f"{origin}: {cause}; write UTF-8 YAML, indented with spaces") from error
     return {} if data is None else data
+
+
+def _syntax_fault(error: yaml.MarkedYAMLError) -> str:
+    marks = (error.context_mark, error.problem_mark)
+    lines = sorted({mark.line + 1 for mark in marks if mark})
+    place = f"line{'s' * (len(lines) > 1)} {' to '.join(map(str, lines))}"
+    cause = " ".join(str(error.problem).split())
+    if "; " in cause:
+        return f"{place}: {cause}"
+    return (
+        f"{place}: {cause}; write YAML, indented with spaces, with a space after each colon "
+        "and with brackets and quotes closed"
+    )
 
 
 def convert(data: object, kind: type[T], origin: object, folder: Path | None = None) -> T:
@@ -76,7 +104,7 @@ def convert(data: object, kind: type[T], origin: object, folder: Path | None = N
     try:
         return msgspec.convert(data, kind, strict=False, dec_hook=from_plain)
     except msgspec.ValidationError as error:
-        raise InputError(f"{origin}: {_explain(str(error), kind)}") from error
+        raise InputError(f"{origin}: {explain(str(error), kind, data)}") from error
 
 
 def to_plain(settings: object) -> Any:
@@ -94,28 +122,3 @@ def load_yaml(path: Path, kind: type[T]) -> T:
     with path.open("rb") as file:
         text = file.read(MAX_YAML_BYTES + 1)
     return convert(parse_yaml(text, path), kind, path, path.parent)
-
-
-def _explain(message: str, kind: type) -> str:
-    message = message.replace("`$.", "`")
-    message = re.sub(r"`str` matching regex '\^\[A-Za-z0-9_-\].*?'", _NAME_RULE, message)
-    unknown = re.match(r"Object contains unknown field `(.*?)`(?: - at `(.*)`)?", message)
-    if not unknown:
-        return message
-    key, section = unknown.groups()
-    known = _keys(msgspec.inspect.type_info(kind), re.findall(r"[a-z_]+", section or ""))
-    close = difflib.get_close_matches(key.lower(), known, n=1)
-    remedy = f"did you mean `{close[0]}`?" if close else f"the keys are {', '.join(known)}"
-    return f"unknown key `{key}`" + (f" in `{section}`" if section else "") + f"; {remedy}"
-
-
-def _keys(info: msgspec.inspect.Type, path: list[str]) -> list[str]:
-    """The keys of the structure at the end of a path of keys."""
-    if isinstance(info, msgspec.inspect.UnionType):
-        return [key for member in info.types for key in _keys(member, path)]
-    if isinstance(info, msgspec.inspect.CollectionType):
-        return _keys(info.item_type, path)
-    if not isinstance(info, msgspec.inspect.StructType):
-        return []
-    fields = {field.encode_name: field.type for field in info.fields}
-    return _keys(fields[path[0]], path[1:]) if path and path[0] in fields else list(fields)

@@ -22,11 +22,28 @@ _BITS_PER_S = {"": 1} | {
     for prefix, factor in _PREFIXES.items()
     for unit, bits in (("bit/s", 1), ("bps", 1), ("b/s", 8))
 }
-_METRES = {"": 1, "m": 1, "km": 1000}
-_SECONDS = {"": 1, "s": 1, "min": 60, "h": 3600, "d": 86400, "sol": 88775}
 
 
-def _parse(text: str | float, units: Mapping[str, int], kind: str, example: str) -> Decimal:
+def _spellings(units: Mapping[str, int | Decimal]) -> dict[str, int | Decimal]:
+    """A bare number, and each unit by any of its names; a name that is a word may be plural."""
+    return {"": 1} | {
+        name + ending: factor
+        for names, factor in units.items()
+        for name in names.split()
+        for ending in (("", "s") if len(name) > 1 and name != "ms" else ("",))
+    }
+
+
+_METRES = _spellings({"m metre meter": 1, "km kilometre kilometer": 1000})
+_SECONDS = _spellings(
+    {"ms": Decimal("0.001"), "s sec second": 1, "min minute": 60, "h hr hour": 3600}
+    | {"d day": 86400, "sol": 88775}
+)
+
+
+def _parse(
+    text: str | float, units: Mapping[str, int | Decimal], kind: str, example: str
+) -> Decimal:
     match = _QUANTITY.fullmatch(str(text))
     if not match or match[2].lower() not in units:
         raise InputError(f"{text!r} is not a {kind}; write it like {example}")

@@ -2,6 +2,7 @@ import pytest
 
 from postcard.config import load_config
 from postcard.errors import InputError
+from postcard.settings import parse_yaml
 from postcard.units import parse_duration, parse_length, parse_rate, parse_size
 
 BASE = "state_dir: state\nlink: {spool: spool}\n"
@@ -19,6 +20,9 @@ BASE = "state_dir: state\nlink: {spool: spool}\n"
         (parse_rate, "10kB/s", 80_000),
         (parse_length, "3km", 3000),
         (parse_duration, "20min", 1200),
+        (parse_duration, "2 hours", 7200),
+        (parse_duration, "20ms", 0.02),
+        (parse_length, "500 meters", 500),
     ],
 )
 def test_quantities(parse, text, value):
@@ -65,3 +69,37 @@ def test_a_mistake_names_the_file_and_the_cause(tmp_path, text, message):
     with pytest.raises(InputError, match=message) as error:
         load_config(path)
     assert str(path) in str(error.value) and "\n" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("clock: sim", "`clock` cannot be 'sim'; give one of bus, system"),
+        ("metrics: {}", "`port` is missing in `metrics`; give a whole number, at least 1"),
+        ("cameras: {name: a}", "`cameras` cannot be a section; give a list"),
+        ("cameras: [{name: a b}]", "`cameras[0].name` cannot be 'a b'; give a short name"),
+        ("cameras: [{name: a, priority: 500}]", "at least -128 and at most 127"),
+        ("cameras: [{name: a, path: b}]", "go in `options`"),
+        ("cameras: [{name: a, options: {path: b}}]", "add `driver`"),
+        ("recorder: on", "or {} for its defaults, or leave it out"),
+        ("recorder: {quota: 2}", "give its unit"),
+        ("period: {every: 1h}", "it belongs in `link`"),
+        ("scheduler: {attribute_share: 25%}", "above 0 and at most 1"),
+        ("perception: {view: {roi: [0, 1]}}", "give a list of 4"),
+        ("perception: {view: {roi: [0, x, 1, 1]}}", "roi[1]` cannot be 'x'"),
+        ("store: {1: 2}", "a key in `store` is not a word"),
+        ("hang_timeout: 1:30", "'1:30' is not a duration"),
+        ("store: {quota: 1GB\nclock: bus", "lines 3 to 4"),
+    ],
+)
+def test_a_mistake_gets_a_remedy_in_plain_words(tmp_path, text, message):
+    path = tmp_path / "rover.yaml"
+    path.write_text(BASE + text)
+    with pytest.raises(InputError) as error:
+        load_config(path)
+    assert message in str(error.value) and "\n" not in str(error.value)
+
+
+def test_numbers_are_decimal_and_times_of_day_are_not_numbers():
+    text = "[045, -010, 14:30, 1:30.5, 2031-02-30, 0x10, 1.5]"
+    assert parse_yaml(text, "") == [45, -10, "14:30", "1:30.5", "2031-02-30", 16, 1.5]

@@ -38,7 +38,7 @@ class CameraSettings(Section, frozen=True):
     options: dict[str, Any] = {}  # noqa: RUF012
     view: View | None = None
     mask: Path | None = None
-    priority: int = 0
+    priority: Annotated[int, Meta(ge=-128, le=127)] = 0
     partner_of: Name | None = None
     trigger: str | None = None
     skyline_trigger: str | None = None
@@ -48,6 +48,8 @@ class CameraSettings(Section, frozen=True):
     def __post_init__(self) -> None:
         for spacing in filter(None, (self.trigger, self.skyline_trigger)):
             parse_every(spacing)
+        if not self.driver and self.options:
+            raise ValueError("`options` are a driver's; add `driver`, such as `driver: folder`")
         if not self.driver and (self.trigger or self.skyline_trigger or self.mounting):
             raise ValueError(
                 "triggers and mounting are applied by a driver; name one, or remove them"
