@@ -33,6 +33,8 @@ def main() -> None:
         root(prog_name="postcard")
     except InputError as error:
         sys.exit(f"error: {error}")
+    except FileExistsError as error:
+        sys.exit(f"error: {error.filename} is already there, and is not a folder; name another")
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
         sys.exit(f"error: {where}{error.strerror or error}; check the path, its rights and space")

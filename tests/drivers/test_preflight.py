@@ -46,3 +46,11 @@ def test_every_fault_is_listed(tmp_path):
     config = load_config(write_config(tmp_path, cameras=cameras, **settings))
     failed = [each.subject for each in check(config, timeout_s=0.3) if each.verdict == "failed"]
     assert failed == ["model", "camera gone", "odometry still", "camera silent", "link", "disk"]
+
+
+def test_a_missing_map_and_a_pass_without_its_unit_are_noticed(tmp_path):
+    link = {"spool": "spool", "period": {"every": "1h", "volume": 120}}
+    config = load_config(write_config(tmp_path, link=link, localiser={"map": "lost.map"}))
+    findings = {each.subject: each for each in check(config)}
+    assert (findings["map"].verdict, findings["link"].verdict) == ("failed", "warning")
+    assert "unit" in findings["link"].text

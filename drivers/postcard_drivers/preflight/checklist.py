@@ -23,6 +23,7 @@ from postcard.imaging import grey
 from postcard.link.keys import load_key
 from postcard.link.transport import open_transport
 from postcard.models.files import load_model
+from postcard.named_files import file_faults
 from postcard.science.descriptor import Describer
 from postcard.science.model import Model
 from postcard.state import lock_folder
@@ -31,6 +32,7 @@ from postcard_drivers.preflight.cameras import Sample, draw_view, judge_lens, ju
 from postcard_drivers.preflight.finding import Finding
 
 _POOR_QUALITY = 0.3
+_SMALLEST_PASS_BYTES = 1000
 
 
 def check(config: Config, pictures: Path | None = None, timeout_s: float = 10) -> Iterator[Finding]:
@@ -62,6 +64,9 @@ def check(config: Config, pictures: Path | None = None, timeout_s: float = 10) -
                 yield Finding(f"camera {camera.name}", "failed", str(error))
                 continue
             yield from _judge(config, camera, sample, model, pictures or config.state_dir / "check")
+        if config.localiser:
+            fault = file_faults(config).get("localiser.map")
+            yield Finding("map", "failed" if fault else "ok", fault or str(config.localiser.map))
         yield _link(config, running)
         yield _disk(config)
 
@@ -124,7 +129,10 @@ def _link(config: Config, running: bool) -> Finding:
             "link", "warning", f"{text}; no pass is to come, so add `period` or `passes`"
         )
     budget, wait_s = format_size(window.budget_bytes), max(window.start_s - now_s, 0)
-    return Finding("link", "ok", f"{text}; the next pass, of {budget}, is in {wait_s:.0f} s")
+    text += f"; the next pass, of {budget}, is in {wait_s:.0f} s"
+    if window.budget_bytes < _SMALLEST_PASS_BYTES:
+        return Finding("link", "warning", f"{text}; no picture fits, so check the size's unit")
+    return Finding("link", "ok", text)
 
 
 def _disk(config: Config) -> Finding:

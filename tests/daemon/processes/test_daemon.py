@@ -101,6 +101,8 @@ def test_a_stopped_worker_is_replaced_and_a_flood_is_counted(tmp_path):
 
 def test_with_a_broken_model_frames_are_stored_and_sent_periodically(tmp_path, postcard):
     (tmp_path / "site.model").write_bytes(b"rotten")
+    (tmp_path / "state").mkdir()
+    (tmp_path / "state" / "catalogue.db").touch()  # not its first start
     with daemon(tmp_path, model="site.model", hang_timeout="5s") as rig:
         rig.send(map(capture, range(40)))
         rig.health(lambda health: health.stored == 40 and not health.perception_ok)
