@@ -1,4 +1,5 @@
 import re
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from postcard.link.telecommands import Command
 
 _LONGEST_FILE_BYTES = 1_000_000
+_LAST_FRAME = 2**32 - 1
 
 
 def _frames(text: str) -> tuple[int, int]:
@@ -45,9 +47,19 @@ def _yaml(path: Path | None, reset: bool) -> str:
     return yaml.safe_dump(data, default_flow_style=True, width=10**6)
 
 
+def _require_station(folder: Path) -> None:
+    """A command queued in any other folder would wait there for ever. An empty one may be new."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder; name the one that `postcard ground` uses")
+    known = any((folder / name).exists() for name in ("link.db", "archive.db"))
+    if not known and any(folder.iterdir()):
+        raise InputError(f"{folder} is not a station's folder; name the one `postcard ground` uses")
+
+
 def _queue(folder: Path, order: "Command", as_json: bool) -> None:
     from postcard_ground.link.commanding import queue_command
 
+    _require_station(folder)
     number = queue_command(folder, order)
     show({"id": number, "state": "queued"}, f"command {number} is queued", as_json)
 
@@ -57,8 +69,14 @@ undo_option = click.option("--undo", is_flag=True, help="Do the opposite.")
 reset_option = click.option("--reset", is_flag=True, help="Return to the rover's config.")
 
 
+def _not_a_subcommand(_context: click.Context, _argument: click.Parameter, folder: Path) -> Path:
+    if str(folder) in command.commands and not folder.is_dir():
+        raise InputError(f"name the station's folder first, as in `postcard command DIR {folder}`")
+    return folder
+
+
 @click.group(invoke_without_command=True)
-@click.argument("folder", metavar="DIR", type=PATH)
+@click.argument("folder", metavar="DIR", type=PATH, callback=_not_a_subcommand)
 @click.pass_context
 def command(context: click.Context, folder: Path) -> None:
     """Queue a command in the ground folder DIR; `postcard ground` sends it.
@@ -77,8 +95,7 @@ def list_commands(folder: Path, as_json: bool) -> None:
     """Show each command: queued, sent, done or refused."""
     from postcard_ground.link import views
 
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder; name the one that `postcard ground` uses")
+    _require_station(folder)
     records = views.commands(folder)
     lines = [f"{one.id:>4}  {one.state:<8} {one.text}  {one.answer}".rstrip() for one in records]
     # An answer came over the link, and must not steer the terminal.
@@ -87,7 +104,7 @@ def list_commands(folder: Path, as_json: bool) -> None:
 
 
 @command.command()
-@click.argument("frame", type=int)
+@click.argument("frame", type=click.IntRange(0, _LAST_FRAME))
 @click.option("--small", is_flag=True, help="At the ladder's size, not as stored.")
 @click.option("--partner", is_flag=True, help="The other eye's view of the frame.")
 @json_option
@@ -101,7 +118,7 @@ def send(folder: Path, frame: int, small: bool, partner: bool, as_json: bool) ->
 
 @command.command(context_settings={"ignore_unknown_options": True})  # -3 is a priority
 @frames_argument
-@click.argument("priority", type=int)
+@click.argument("priority", type=click.IntRange(-128, 127))
 @json_option
 @click.pass_obj
 def prioritise(folder: Path, frames: tuple[int, int], priority: int, as_json: bool) -> None:
@@ -173,7 +190,8 @@ def contacts(folder: Path, file: Path | None, reset: bool, as_json: bool) -> Non
     from postcard.link.telecommands import ChangeContacts
 
     text = _yaml(file, reset)
-    parse_schedule(text, file, rate=1e12, lead_s=0)  # only the rover knows its own rate
+    if not reset:
+        parse_schedule(text, file, rate=1e12, lead_s=0)  # only the rover knows its own rate
     _queue(folder, ChangeContacts(text), as_json)
 
 
@@ -196,8 +214,13 @@ def model(folder: Path, name: str, as_json: bool) -> None:
     """Upload a model file, or mars-navcam, and activate it."""
     from postcard.link.telecommands import UploadModel
     from postcard.models.files import load_model, model_to_bytes
+    from postcard_ground.archive import Archive
 
-    _queue(folder, UploadModel(model_to_bytes(load_model(name))), as_json)
+    chosen = load_model(name)
+    _require_station(folder)
+    with closing(Archive(folder)) as archive:  # the rover will name the model only by its id
+        archive.add_model(chosen)
+    _queue(folder, UploadModel(model_to_bytes(chosen)), as_json)
 
 
 @command.command()

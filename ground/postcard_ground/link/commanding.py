@@ -10,7 +10,7 @@ import msgspec
 
 from postcard.bus import commands
 from postcard.errors import InputError
-from postcard.link.settings import LinkSettings
+from postcard.link.settings import MIN_PACKET_BYTES, LinkSettings
 from postcard.link.telecommands import (
     MAX_COMMAND_BYTES,
     NONCE_BITS,
@@ -51,6 +51,11 @@ def queue_model(folder: Path, data: bytes) -> int:
 
 
 def _check(command: Command) -> None:
+    if isinstance(command, StartPass) and not MIN_PACKET_BYTES <= command.budget_bytes < 2**32:
+        raise InputError(
+            f"a pass of {format_size(command.budget_bytes)} is outside "
+            f"{MIN_PACKET_BYTES} B to 4 GB; write it like 120kB"
+        )
     values = msgspec.structs.asdict(command)
     try:
         msgspec.convert(values, type(command))

@@ -79,6 +79,8 @@ def open_desk(
     work: Path | None = None,
 ) -> Iterator[Desk]:
     """A station if there is a link or `path` holds an archive; otherwise a recording."""
+    if path.is_file() and path.suffix.lower() in (".yaml", ".yml"):
+        raise InputError(f"{path} is not a folder; for a config, use `ground DIR --link {path}`")
     with ExitStack() as stack:
         if link_file or (path / DATABASE).exists():
             link, flying = read_link_file(link_file) if link_file else (None, None)
