@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from postcard.bus.client import Node
 from postcard.bus.curve import create_keys
 from postcard.config import Config
+from postcard.errors import InputError
 from postcard.link.keys import KEY_NAME, create_key
 from postcard.link.transport import open_transport
 from postcard.models.files import load_model, model_to_bytes
@@ -44,6 +45,24 @@ class Result(msgspec.Struct, frozen=True):
     @property
     def passed(self) -> bool:
         return all(verdict.outcome != "missed" for verdict in self.verdicts)
+
+
+def check_scenario(file: Path, scenario: Scenario) -> None:
+    """Refuse now what would otherwise stop a long suite halfway, or pass without being tried."""
+    try:
+        load_model(scenario.model)
+        camera = Camera(scenario, frames=False)
+        timeline(scenario, camera.end_s)
+    except InputError as error:
+        raise InputError(f"{file}: {error}") from error
+    except OSError as error:
+        raise InputError(f"{file}: {error.filename}: {error.strerror}; correct the path") from error
+    for fault in scenario.faults_of("slip", *CAMERA_FAULTS):
+        if fault.at > camera.end_s:
+            raise InputError(
+                f"{file}: the {fault.kind} fault at {fault.at:g} s comes after the drive ends at "
+                f"{camera.end_s:g} s; move it, or lengthen the drive"
+            )
 
 
 def run_scenario(name: str, scenario: Scenario, rig: Rig, out: Path) -> Result:

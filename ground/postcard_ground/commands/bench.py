@@ -24,10 +24,12 @@ def bench(
     from postcard_ground.bench.junit import write_junit
     from postcard_ground.bench.rig import Rig
     from postcard_ground.bench.scenario import load_scenario, scenario_files
-    from postcard_ground.bench.suite import run_scenario
+    from postcard_ground.bench.suite import check_scenario, run_scenario
 
     rig = load_yaml(rig_file, Rig) if rig_file else Rig()
     loaded = [(file, load_scenario(file)) for path in scenarios for file in scenario_files(path)]
+    for file, scenario in loaded:
+        check_scenario(file, scenario)
     results, lines = [], []
     for number, (file, scenario) in enumerate(loaded, start=1):
         warn(f"Running {file} ({number} of {len(loaded)})")

@@ -1,4 +1,5 @@
 import zlib
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -11,6 +12,7 @@ from postcard_ground.bench.antenna import Usage
 from postcard_ground.bench.camera import Camera, Shot
 from postcard_ground.bench.rig import Rig
 from postcard_ground.bench.scenario import Scenario
+from postcard_ground.bench.suite import check_scenario
 from postcard_ground.bench.timeline import timeline
 from postcard_ground.bench.verdicts import judge
 from tests.daemon.onboard import Onboard, frame
@@ -105,3 +107,16 @@ def test_one_byte_too_many_or_one_bad_picture_is_a_miss():
     shots = [Shot(None, None, 1), Shot(None, "frozen", 1), Shot(None, "dark", 2)]
     found = [verdict("no_bad_pictures", {}, shots, sent) for sent in ([1], [0, 1], [2])]
     assert found == ["met", "missed", "missed"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"model": "lost.model"}, "no model file"),
+        ({"drive": {"map_file": "lost.npz"}}, "lost.npz"),
+        ({"faults": [{"kind": "dark", "at": "5min", "for": 2}]}, "after the drive ends at 20 s"),
+    ],
+)
+def test_a_scenario_is_checked_before_any_is_run(changes, cause):
+    with pytest.raises(InputError, match=f"night.yaml: .*{cause}"):
+        check_scenario(Path("night.yaml"), scenario(**changes))
