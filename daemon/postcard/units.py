@@ -24,21 +24,20 @@ _BITS_PER_S = {"": 1} | {
 }
 
 
-def _spellings(units: Mapping[str, int | Decimal]) -> dict[str, int | Decimal]:
+def _spellings(units: Mapping[str, int]) -> dict[str, int | Decimal]:
     """A bare number, and each unit by any of its names; a name that is a word may be plural."""
     return {"": 1} | {
         name + ending: factor
         for names, factor in units.items()
         for name in names.split()
-        for ending in (("", "s") if len(name) > 1 and name != "ms" else ("",))
+        for ending in (("", "s") if len(name) > 1 else ("",))
     }
 
 
 _METRES = _spellings({"m metre meter": 1, "km kilometre kilometer": 1000})
 _SECONDS = _spellings(
-    {"ms": Decimal("0.001"), "s sec second": 1, "min minute": 60, "h hr hour": 3600}
-    | {"d day": 86400, "sol": 88775}
-)
+    {"s sec second": 1, "min minute": 60, "h hr hour": 3600, "d day": 86400, "sol": 88775}
+) | {"ms": Decimal("0.001")}
 
 
 def _parse(

@@ -60,3 +60,11 @@ def test_a_command_that_could_never_work_is_refused(tmp_path):
     with pytest.raises(InputError, match="--link"), open_desk(tmp_path / "rover.yaml"):
         pass
     assert [path.name for path in tmp_path.iterdir()] == ["rover.yaml"]
+
+
+def test_a_contact_plan_that_would_silence_the_rover_gets_a_warning(tmp_path):
+    (station := tmp_path / "station").mkdir()
+    (plan := tmp_path / "plan.yaml").write_text("- {start: 2001-03-01T14:30:00Z, volume: 9kB}")
+    assert "no pass to come" in queue(station, "contacts", plan).output
+    plan.write_text("period: {every: 1d, volume: 9kB}")
+    assert "no pass to come" not in queue(station, "contacts", plan).output

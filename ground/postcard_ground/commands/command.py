@@ -1,4 +1,5 @@
 import re
+import time
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from postcard.errors import InputError
-from postcard.terminal import PATH, SIZE, json_option, show
+from postcard.terminal import PATH, SIZE, json_option, show, warn
 
 if TYPE_CHECKING:
     from postcard.link.telecommands import Command
@@ -191,7 +192,9 @@ def contacts(folder: Path, file: Path | None, reset: bool, as_json: bool) -> Non
 
     text = _yaml(file, reset)
     if not reset:
-        parse_schedule(text, file, rate=1e12, lead_s=0)  # only the rover knows its own rate
+        plan = parse_schedule(text, file, rate=1e12, lead_s=0)  # only the rover knows its rate
+        if plan.next_window(time.time(), ()) is None:
+            warn(f"{file} has no pass to come by this machine's clock; --reset undoes the change")
     _queue(folder, ChangeContacts(text), as_json)
 
 
