@@ -24,7 +24,7 @@ _BITS_PER_S = {"": 1} | {
 }
 
 
-def _spellings(units: Mapping[str, int]) -> dict[str, int | Decimal]:
+def _spellings(units: Mapping[str, int]) -> dict[str, int]:
     """A bare number, and each unit by any of its names; a name that is a word may be plural."""
     return {"": 1} | {
         name + ending: factor
