@@ -14,6 +14,7 @@ from postcard.config import Config
 from postcard.settings import to_plain
 
 _PR_SET_PDEATHSIG = 1
+_MFD_CLOEXEC = 1
 _ONE_THREAD = dict.fromkeys(
     ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"
 )
@@ -27,7 +28,7 @@ def spawn(
     It has a process group of its own, so that Ctrl-C reaches only the parent, which stops it in
     order. A session of its own would do that too, but Linux weighs `nice` only within a session.
     """
-    with open(os.memfd_create("config"), "w+", encoding="ascii") as settings:  # noqa: PTH123
+    with open(_memory_file(), "w+", encoding="ascii") as settings:
         json.dump(to_plain(config), settings)
         settings.seek(0)
         return subprocess.Popen(
@@ -40,6 +41,14 @@ def spawn(
             pass_fds=() if lock is None else (lock,),
             preexec_fn=os.setpgrp,
         )
+
+
+def _memory_file() -> int:
+    """Conda's Pythons lack os.memfd_create, though the C library has it."""
+    descriptor: int = ctypes.CDLL(None, use_errno=True).memfd_create(b"config", _MFD_CLOEXEC)
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return descriptor
 
 
 def die_with(parent: int) -> None:
