@@ -60,7 +60,7 @@ class Picker:
         eligible = self.rows.priority > above_priority
         if not (self.candidates & eligible).any() or not self.cargo.free_bytes:
             return
-        rung, costs = self._rung_and_costs(self.candidates & eligible)
+        rungs, costs = self._rungs_and_costs(self.candidates & eligible)
         for _ in range(_ROUNDS):
             allowed = self.candidates & eligible
             if not (allowed & (costs <= self.cargo.free_bytes)).any():
@@ -75,7 +75,7 @@ class Picker:
                 interrupted=self.interrupted,
             )
             selection = self.choose(self.rows.attributes, request)
-            taken = [self._take(pick, rung, costs) for pick in selection.picks]
+            taken = [self._take(pick, int(rungs[pick.index]), costs) for pick in selection.picks]
             lost = sum(
                 pick.gain_nats for pick, ok in zip(selection.picks, taken, strict=True) if not ok
             )
@@ -83,14 +83,23 @@ class Picker:
             if all(taken) and np.array_equal(costs, request.costs):
                 return
 
-    def _rung_and_costs(self, candidates: Mask) -> tuple[int, Costs]:
-        """The best rung at which `min_frames` frames of median size fit, or else the last."""
+    def _rungs_and_costs(self, candidates: Mask) -> tuple[NDArray[np.int64], Costs]:
+        """The best rung at which `min_frames` frames of median size fit, or else the last.
+
+        A frame that would not fit even alone steps further down, or it could never be sent.
+        """
         wanted = min(self.settings.min_frames, int(candidates.sum()))
         for rung in range(len(self.settings.ladder)):
             costs = self._costs(rung, candidates)
             if np.median(costs[candidates]) * wanted <= self.cargo.free_bytes:
                 break
-        return rung, costs
+        rungs = np.full(len(costs), rung)
+        for lower in range(rung + 1, len(self.settings.ladder)):
+            too_large = candidates & (costs > self.cargo.free_bytes)
+            if too_large.any():
+                rungs[too_large] = lower
+                costs[too_large] = self._costs(lower, too_large)[too_large]
+        return rungs, costs
 
     def _costs(self, rung: int, candidates: Mask) -> Costs:
         attributes, cargo = self.rows.attributes, self.cargo
