@@ -29,6 +29,7 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 class Table:
     """Cells by column. Column names are in lower case, with underscores for spaces.
 
+    `headings` gives each name as the file spells it.
     `repeated` names head several columns that differ, which matters only if one is asked for.
     """
 
@@ -36,6 +37,7 @@ class Table:
     columns: dict[str, list[str]]
     lines: list[int]
     delimiter: str
+    headings: dict[str, str]
     repeated: frozenset[str] = frozenset()
 
     def __len__(self) -> int:
@@ -95,18 +97,24 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
     try:
         text = data.decode(json.detect_encoding(data), "surrogateescape").rstrip("\x1a\0")
         wanted = {column_name(name) for name in required}
+        closest: list[str] = []
         for delimiter in ";\t|,":
             rows = _rows(text, delimiter)
             for line, cells in rows:
                 header = [column_name(cell) for cell in cells]
                 if wanted <= set(header) and (len(header) > 1 or delimiter == ","):
                     body = [(at, row) for at, row in rows if row != cells and not _is_remark(row)]
-                    return _table(path, header, _without_margins(header, body), delimiter)
+                    return _table(path, cells, _without_margins(header, body), delimiter)
+                closest = max(closest, header, key=lambda row: (len(wanted & {*row}), len(row)))
                 if line >= _HEADER_SEARCH_LINES:
                     break
     except (csv.Error, UnicodeError) as error:
         raise InputError(f"{path} is not a table ({error}); save it as UTF-8 CSV") from error
-    raise InputError(f"{path} has no header row with {', '.join(required)}; add one")
+    missing = [name for name in required if column_name(name) not in closest] or required
+    found = f" (the closest is {', '.join(closest)!r:.200})" if closest else ""
+    raise InputError(
+        f"{path} has no header row with {', '.join(missing)}{found}; correct the name, or add it"
+    )
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -141,8 +149,9 @@ def _unit(name: str) -> str:
 
 
 def _table(
-    path: Path, header: list[str], body: list[tuple[int, list[str]]], delimiter: str
+    path: Path, headings: list[str], body: list[tuple[int, list[str]]], delimiter: str
 ) -> Table:
+    header = [column_name(heading) for heading in headings]
     width = len(header)
     for line, row in body:
         if any(row[width:]):
@@ -160,7 +169,8 @@ def _table(
         cells = [row[at] for _, row in body]
         if name and columns.setdefault(name, cells) != cells:
             repeated.add(name)
-    return Table(path, columns, [line for line, _ in body], delimiter, frozenset(repeated))
+    spelt = dict(zip(header, headings, strict=True))
+    return Table(path, columns, [line for line, _ in body], delimiter, spelt, frozenset(repeated))
 
 
 def _cell(value: object) -> object:

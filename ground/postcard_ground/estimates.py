@@ -11,7 +11,8 @@ from postcard.science.attributes import Attributes
 from postcard.science.covariance import Floats, Indices
 from postcard.science.reconstruction import MAX_LABELS, Estimate, reconstruct
 from postcard.science.request import Mask
-from postcard.tables import Table, read_table, write_table
+from postcard.tables import Table, column_name, read_table, write_table
+from postcard_drivers.outputs import check_output
 from postcard_ground.labels import ESTIMATE_SUFFIXES
 
 
@@ -27,7 +28,8 @@ def read_labels(path: Path, attributes: Attributes) -> dict[str, tuple[Indices, 
         )
     frames = whole_numbers(table, "frame")
     rows = np.searchsorted(attributes.frame, frames).clip(max=len(attributes) - 1)
-    return {name: _column(table, name, rows, attributes.frame[rows] == frames) for name in names}
+    listed = attributes.frame[rows] == frames
+    return {_as_given(table, name): _column(table, name, rows, listed) for name in names}
 
 
 def estimate_columns(estimates: Mapping[str, Estimate]) -> dict[str, Floats]:
@@ -50,17 +52,24 @@ def reconstruct_files(
     attributes_csv: Path, labels_csv: Path, out: Path, model: str | Path | None = None
 ) -> dict[str, Estimate]:
     """Estimate every label column for every frame, and write the result."""
-    if out.resolve() in (attributes_csv.resolve(), labels_csv.resolve()):
-        raise InputError(f"{out} is an input, and would be overwritten; give --out another name")
+    check_output(out, (attributes_csv, labels_csv, model), b"frame,label")
     loaded, attributes, _ = open_attributes(attributes_csv, model)
     labels = read_labels(labels_csv, attributes)
-    if not any(len(rows) or name in loaded.labels for name, (rows, _) in labels.items()):
+    trained = any(column_name(name) in loaded.labels for name in labels)
+    if not trained and not any(len(rows) for rows, _ in labels.values()):
         raise InputError(f"{labels_csv} labels no frame; fill in a label for at least one")
     estimates = {
-        name: reconstruct(loaded, attributes, name, *given) for name, given in labels.items()
+        name: reconstruct(loaded, attributes, column_name(name), *given)
+        for name, given in labels.items()
     }
     write_estimates(out, attributes, estimates)
     return estimates
+
+
+def _as_given(table: Table, name: str) -> str:
+    """The NAME of label_NAME is the user's own, so label_CaCO3 keeps its capitals."""
+    heading = table.headings[name]
+    return heading if heading.startswith("label_") else name
 
 
 def _column(table: Table, name: str, rows: Indices, listed: Mask) -> tuple[Indices, Floats]:

@@ -116,3 +116,10 @@ def test_what_is_written_reads_back(table, name, value):
     assert read.columns["file"][0][0] not in "=+-@"
     assert math.isnan(value) or read.numbers("x")[0] == pytest.approx(value, rel=1e-14)
     assert read.numbers("x")[1] == 1628069033.660061
+
+
+def test_a_mistyped_column_is_named_beside_those_that_exist(tmp_path):
+    path = tmp_path / "survey.csv"
+    path.write_text("Survey of May\ndistance_m;slope\n0;1\n")
+    with pytest.raises(InputError, match=r"with slop \(the closest is 'distance_m, slope'\)"):
+        read_table(path, ["distance_m", "slop"])

@@ -6,9 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
+from postcard import ladder
+from postcard.imaging import decode
 from postcard.tables import read_table
 from postcard_ground.replay.demo import demo_drive
 from postcard_sim.route import true_track
@@ -102,3 +105,26 @@ def test_what_cannot_work_is_refused_at_once(postcard, tmp_path):
     ]:
         assert cause in postcard("replay", *arguments, "--out", tmp_path / "out", ok=False).stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_an_out_that_would_mix_with_the_users_files_or_is_too_long_is_refused(postcard, tmp_path):
+    source = write_folder(tmp_path / "images", 2)
+    before = sorted(source.iterdir())
+    deep = tmp_path.joinpath(*["d" * 200] * 3)
+    for out, cause in ((source, "is the source"), (tmp_path, "other files"), (deep, "shorter")):
+        assert (
+            cause in postcard("replay", source, "--budget", "50kB", "--out", out, ok=False).stderr
+        )
+    assert sorted(source.iterdir()) == before
+
+
+def test_a_frame_larger_than_the_pass_goes_smaller(postcard, tmp_path):
+    source = write_folder(tmp_path / "drive", 3)
+    tiles = [[decode(capture(number).image) for number in range(3, 9)]] * 4
+    large = ladder.encode(np.vstack([np.hstack(row) for row in tiles]))
+    (source / "img3.jpg").write_bytes(large)
+    budget_bytes = len(large) * 3 // 4
+    result = replay(postcard, source, tmp_path / "run", "--budget", budget_bytes)
+    assert sent(result) == [0, 1, 2, 3]
+    sizes = read_table(tmp_path / "run" / "attributes.csv", ["bytes"]).numbers("bytes")
+    assert result["windows"][0]["sent_bytes"] <= budget_bytes < sizes[3]

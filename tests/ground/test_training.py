@@ -1,6 +1,7 @@
 """From frames to a model, and on through the commands that use it."""
 
 import json
+import shutil
 from importlib.util import find_spec
 
 import numpy as np
@@ -152,3 +153,26 @@ def test_evaluation_refuses_what_it_cannot_score(drives, tmp_path):
         evaluate([relabelled(drives[0], tmp_path, lambda at: "")])
     with pytest.raises(InputError, match="too few frames"):
         evaluate(drives[:1], counts=[42])
+
+
+def test_out_replaces_an_earlier_result_but_never_an_input(postcard, drives, tmp_path):
+    source = shutil.copytree(drives[0], tmp_path / "drive")
+    for command, given, name in (
+        ("describe", source, "index.csv"),
+        ("describe", source / "index.csv", "0.jpg"),
+        ("describe", source / "1.jpg", "1.jpg"),
+        ("train", source, "index.csv"),
+    ):
+        assert "is an input" in postcard(command, given, "--out", source / name, ok=False).stderr
+        assert (source / name).read_bytes() == (drives[0] / name).read_bytes()
+    for _ in range(2):
+        postcard("describe", source, "--out", source / "attributes.csv", "--workers", 1)
+
+
+def test_the_estimate_spells_a_label_as_it_was_given(postcard, drives, tmp_path):
+    attributes, labels, out = (tmp_path / name for name in ("a.csv", "l.csv", "e.csv"))
+    postcard("describe", drives[0], "--out", attributes, "--workers", 1)
+    labels.write_text("Frame,label_CaCO3,LABEL\n0,3,0\n9,5,1\n")
+    reconstruct_files(attributes, labels, out)
+    header = out.read_text().splitlines()[0].split(",")
+    assert {"label_CaCO3", "label_CaCO3_sd", "label", "label_sd"} <= set(header)

@@ -60,7 +60,9 @@ def describe(
     from postcard.models.files import load_model
     from postcard.science.view import View
     from postcard_drivers import describing
+    from postcard_drivers.outputs import check_output
 
+    check_output(out, (source, model, mask), b"frame,file,bytes,")
     loaded = load_model(model)
     side_px = loaded.view.max_side_px if max_side_px is None else max_side_px or None
     described = describing.describe(

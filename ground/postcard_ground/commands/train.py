@@ -72,12 +72,14 @@ def train(
     from postcard.camera.mask import load_mask
     from postcard.models.files import save_model
     from postcard.science.view import View
+    from postcard_drivers.outputs import check_output
     from postcard_ground import training
 
     if len(roi) != 4:
         raise click.UsageError("--roi takes four fractions of the frame, such as 0,0.5,1,1")
     if labels and no_labels:
         raise click.UsageError("--label and --no-labels contradict each other; keep one")
+    check_output(out, (*traverses, mask), b"POSTCARD MODEL")
     model = training.train(
         traverses,
         recipe,

@@ -29,6 +29,7 @@ from postcard_ground.replay.session import Session, start
 from postcard_sim.channel import Channel, ChannelSettings
 
 _MOST_FURTHER_PASSES = 500
+_LONGEST_FOLDER_BYTES = 450  # SQLite opens no path of more than 512
 
 
 class Passes(msgspec.Struct, frozen=True):
@@ -75,6 +76,10 @@ def conduct(
 ) -> Result:
     """Run, or resume, a daemon whose cameras all come to an end, and receive into `out`."""
     model = load_model(config.model)
+    if len(os.fsencode(out.resolve())) > _LONGEST_FOLDER_BYTES:
+        raise InputError(
+            f"{out} has a full path of over {_LONGEST_FOLDER_BYTES} bytes; name a shorter --out"
+        )
     out.mkdir(parents=True, exist_ok=True)
     lock = lock_folder(out, "replay or ground station")
     try:
@@ -103,6 +108,8 @@ def _load_progress(out: Path, asked: dict[str, object]) -> _Progress:
     if not path.exists():
         if (out / "archive.db").exists():
             raise InputError(f"{out} holds a ground station's archive; name another --out")
+        if any((out / "images").glob("[!.]*")):
+            raise InputError(f"{out / 'images'} holds other files already; name another --out")
         _save_progress(out, _Progress(asked, []))
     try:
         record = msgspec.json.decode(path.read_bytes(), type=_Progress)

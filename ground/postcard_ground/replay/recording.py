@@ -64,6 +64,8 @@ def replay(
 ) -> Result:
     """Send a recording through the real processes. Run again on the same `out`, it resumes."""
     recording = open_source(source, topic, every)
+    if out.resolve() == (source.parent if source.suffix == ".csv" else source).resolve():
+        raise InputError(f"{out} is the source, which must stay as it is; name another --out")
     options = {"path": str(source.resolve()), "topic": topic, "every": every}
     camera = CameraSettings(
         name="camera", driver="recording", options=options, view=view, mask=mask and mask.absolute()
