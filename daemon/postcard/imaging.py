@@ -190,6 +190,16 @@ def narrow(samples: NDArray[Any]) -> Pixels:
         return samples.astype(np.float32, copy=False)
 
 
+def fewest_channels(pixels: Pixels) -> Pixels:
+    """One channel, if the three are equal: NASA's raw images and many streams are grey in colour."""
+    if pixels.ndim == 2 or (pixels[len(pixels) // 2, :, 0] != pixels[len(pixels) // 2, :, 2]).any():
+        return pixels
+    samples = pixels.ravel()
+    differs = samples[1:] != samples[:-1]  # contiguous, and so much faster than by channel
+    differs[2::3] = False
+    return pixels if differs.any() else np.ascontiguousarray(pixels[..., 0])
+
+
 def grey(pixels: Pixels) -> Pixels:
     """Luminance, in the same sample type. Samples that hold no measurement become 0."""
     if pixels.ndim == 2:

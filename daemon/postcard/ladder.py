@@ -34,9 +34,9 @@ def encode(pixels: "Pixels", rung: Rung = STANDARD) -> bytes:
     """The file that the ground would receive."""
     import PIL.Image  # the config names rungs, and must load without the image libraries
 
-    from postcard.imaging import eight_bit
+    from postcard.imaging import eight_bit, fewest_channels
 
-    picture = PIL.Image.fromarray(eight_bit(pixels))
+    picture = PIL.Image.fromarray(eight_bit(fewest_channels(pixels)))
     if (scale := rung.max_side_px / max(picture.size)) < 1:  # thumbnail() can round a side to 0
         width, height = (max(round(side * scale), 1) for side in picture.size)
         picture = picture.resize((width, height), reducing_gap=2.0)

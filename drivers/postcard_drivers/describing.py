@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from postcard import ladder
 from postcard.capture import Capture, Pose, Unreadable
 from postcard.errors import InputError
-from postcard.imaging import decode, grey
+from postcard.imaging import decode, fewest_channels, grey
 from postcard.science.attributes import Attributes
 from postcard.science.descriptor import Describer, Description
 from postcard.science.model import Model
@@ -59,7 +59,7 @@ class _Job:
             _this_thread.describer = Describer(self.model, self.view, self.mask)
             _this_thread.job = self.id
         try:
-            pixels = decode(frame.image)
+            pixels = fewest_channels(decode(frame.image))
             description = _this_thread.describer.describe(grey(pixels))
         except InputError as error:
             return Unreadable(frame.name, str(error))

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from postcard import ladder
 from postcard.errors import InputError
-from postcard.imaging import Image, decode, eight_bit, grey, pack
+from postcard.imaging import Image, decode, eight_bit, fewest_channels, grey, pack
 
 RANDOM = np.random.default_rng(0)
 DEEP = RANDOM.integers(0, 4096, (37, 53, 3), np.uint16)
@@ -168,3 +168,14 @@ def test_gaps_and_lone_stars_leave_a_picture():
     assert not eight_bit(sky).any()
     sky[5, 5] = 900
     assert eight_bit(sky)[5, 5] == 255
+
+
+@pytest.mark.parametrize("channel", range(3))
+@pytest.mark.parametrize("place", [(0, 0), (2, 3), (4, 6)])
+def test_grey_in_colour_is_sent_as_grey_and_one_coloured_pixel_keeps_colour(channel, place):
+    plain = np.random.default_rng(0).integers(200, size=(5, 7), dtype=np.uint8)
+    pixels = np.dstack([plain] * 3)
+    assert np.array_equal(fewest_channels(pixels), grey(pixels))
+    assert ladder.encode(pixels) == ladder.encode(plain)
+    pixels[(*place, channel)] += 1
+    assert fewest_channels(pixels) is pixels

@@ -40,7 +40,7 @@ class Worker:
         identity = Described(worker=self._name, frame=number, model_id=model_id)
         try:
             frame = self._files.read(number)
-            pixels = imaging.decode(image_of(frame))
+            pixels = imaging.fewest_channels(imaging.decode(image_of(frame)))
         except InputError as error:
             return replace(identity, fault=printable(str(error)))
         description = self._describer(frame.camera, model_id).describe(imaging.grey(pixels))
