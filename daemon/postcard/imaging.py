@@ -191,7 +191,7 @@ def narrow(samples: NDArray[Any]) -> Pixels:
 
 
 def fewest_channels(pixels: Pixels) -> Pixels:
-    """One channel, if the three are equal: NASA's raw images and many streams are grey in colour."""
+    """One channel, if the three are equal, as in NASA's raw images and many streams."""
     if pixels.ndim == 2 or (pixels[len(pixels) // 2, :, 0] != pixels[len(pixels) // 2, :, 2]).any():
         return pixels
     samples = pixels.ravel()

@@ -130,7 +130,7 @@ def _check_workers(client: Any, address: str) -> None:
     """Without workers Dask would wait for ever, and another version could give other results."""
     try:
         client.wait_for_workers(1, timeout=_FIRST_WORKER_S)
-    except TimeoutError as error:
+    except require("distributed", "cluster").TimeoutError as error:
         raise InputError(
             f"the Dask scheduler at {address} has no worker; run `dask worker {address}`"
         ) from error

@@ -56,9 +56,17 @@ def serve_rtsp():
                 client.sendall(struct.pack(">cBH", b"$", 0, len(rtp)) + rtp)
 
 
-if container == "rtp":
-    serve_rtsp()
-with av.open(url, "w", container, options={"listen": "1", "flush_packets": "1"}) as output:
-    stream = output.add_stream(codec, 25)
-    for picture in pictures(stream.codec_context):
-        output.mux(stream.encode(picture))
+def serve_http():
+    with socket.create_server(("127.0.0.1", urlsplit(url).port)) as server:
+        client, _ = server.accept()
+    client.recv(4096)
+    kind = b"Content-Type: multipart/x-mixed-replace;boundary=ffmpeg"
+    client.sendall(b"HTTP/1.0 200 OK\r\n" + kind + b"\r\n\r\n")
+    body = client.makefile("wb", buffering=0)
+    with av.open(body, "w", container, options={"flush_packets": "1"}) as output:
+        stream = output.add_stream(codec, 25)
+        for picture in pictures(stream.codec_context):
+            output.mux(stream.encode(picture))
+
+
+serve_rtsp() if container == "rtp" else serve_http()
