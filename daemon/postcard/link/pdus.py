@@ -1,16 +1,30 @@
-"""The CFDP (727.0-B) PDUs that Postcard uses.
-
-The rover gives all of its PDUs one header, so they are packed and read here as fixed layouts.
-Replies may come from any CFDP implementation, and are read by spacepackets.
-"""
+"""The CFDP (727.0-B) PDUs that Postcard uses, built and parsed by spacepackets."""
 
 import struct
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
-from spacepackets.cfdp import ChecksumType, DirectiveType, PduFactory
-from spacepackets.cfdp.pdu import AckPdu, FinishedPdu, NakPdu, TransactionStatus
+from spacepackets.cfdp import (
+    ChecksumType,
+    ConditionCode,
+    DirectiveType,
+    PduConfig,
+    PduFactory,
+    TransmissionMode,
+)
+from spacepackets.cfdp.pdu import (
+    AckPdu,
+    EofPdu,
+    FileDataParams,
+    FileDataPdu,
+    FinishedPdu,
+    MetadataParams,
+    MetadataPdu,
+    NakPdu,
+    TransactionStatus,
+)
+from spacepackets.util import ByteFieldU8, ByteFieldU32
 
 from postcard.link.packets import Malformed
 from postcard.link.ranges import Ranges
@@ -19,131 +33,93 @@ ROVER_ENTITY, GROUND_ENTITY = 1, 2
 TRANSACTIONS = 1 << 32
 METADATA_REQUEST = (0, 0)
 
-# Flags, the body's length, field widths, source entity, transaction and destination entity.
-_HEADER = struct.Struct(">BHBBIB")
-_VERSION_2, _FILE_DATA, _TOWARDS_SENDER, _CLASS_1, _FIELD_WIDTHS = 0x20, 0x10, 0x08, 0x04, 0x03
-_SPAN = struct.Struct(">II")
-_EOF = struct.Struct(">BBII")  # the code, condition, checksum and size
-_METADATA = struct.Struct(">BBI2sB")  # the code, checksum type, size, source name and name's length
-_SOURCE_NAME = b"\x01-"  # receivers take a PDU without a source name to carry no file
-_RETAINED = 0b10  # a Finished PDU's flags: no error, data complete, and the file retained
+_ROVER, _GROUND = ByteFieldU8(ROVER_ENTITY), ByteFieldU8(GROUND_ENTITY)
+_SOURCE_NAME = "-"  # receivers take a PDU without a source name to carry no file
+_HEADER_BYTES = 10
+DATA_OVERHEAD_BYTES = _HEADER_BYTES + 4
+METADATA_OVERHEAD_BYTES = _HEADER_BYTES + 8 + len(_SOURCE_NAME)
+EOF_BYTES = _HEADER_BYTES + 10
+ACK_BYTES = _HEADER_BYTES + 3
+_NAK_OVERHEAD_BYTES = _HEADER_BYTES + 9
 
-DATA_OVERHEAD_BYTES = _HEADER.size + 4
-METADATA_OVERHEAD_BYTES = _HEADER.size + _METADATA.size
-EOF_BYTES = _HEADER.size + _EOF.size
-ACK_BYTES = _HEADER.size + 3
-_NAK_OVERHEAD_BYTES = _HEADER.size + 9
+_DATA_HEADER = struct.Struct(">BHBBIBI")
+_DATA_CLASS_2, _DATA_CLASS_1, _FIELD_WIDTHS = 0x30, 0x34, 0x03
 
-Reply: TypeAlias = AckPdu | NakPdu | FinishedPdu
+Directive: TypeAlias = MetadataPdu | EofPdu | AckPdu | NakPdu | FinishedPdu
 
 
-class Segment(NamedTuple):
-    offset: int
-    data: bytes
-
-
-class Metadata(NamedTuple):
-    name: str
-    size_bytes: int
-
-
-class Eof(NamedTuple):
-    checksum: int
-    size_bytes: int
-
-
-def _pack(flags: int, number: int, acknowledged: bool, body: bytes) -> bytes:
-    flags |= _VERSION_2 if acknowledged else _VERSION_2 | _CLASS_1
-    return _HEADER.pack(flags, len(body), _FIELD_WIDTHS, ROVER_ENTITY, number, GROUND_ENTITY) + body
+def _config(number: int, acknowledged: bool = True) -> PduConfig:
+    mode = TransmissionMode.ACKNOWLEDGED if acknowledged else TransmissionMode.UNACKNOWLEDGED
+    return PduConfig(_ROVER, _GROUND, ByteFieldU32(number), mode)
 
 
 def metadata(number: int, acknowledged: bool, name: str, size_bytes: int) -> bytes:
-    text = name.encode()
-    fields = DirectiveType.METADATA_PDU, ChecksumType.CRC_32, size_bytes, _SOURCE_NAME, len(text)
-    return _pack(0, number, acknowledged, _METADATA.pack(*fields) + text)
+    params = MetadataParams(False, ChecksumType.CRC_32, size_bytes, _SOURCE_NAME, name)
+    return bytes(MetadataPdu(_config(number, acknowledged), params).pack())
+
+
+@lru_cache(maxsize=8)
+def _data_header(number: int, acknowledged: bool, size_bytes: int) -> bytes:
+    """All full segments of a file share it."""
+    pdu = FileDataPdu(_config(number, acknowledged), FileDataParams(bytes(size_bytes), 0))
+    return bytes(pdu.pdu_header.pack())
 
 
 def file_data(number: int, acknowledged: bool, offset: int, data: bytes) -> bytes:
-    return _pack(_FILE_DATA, number, acknowledged, offset.to_bytes(4, "big") + data)
+    return _data_header(number, acknowledged, len(data)) + offset.to_bytes(4, "big") + data
 
 
 def eof(number: int, acknowledged: bool, checksum: int, size_bytes: int) -> bytes:
-    return _pack(0, number, acknowledged, _EOF.pack(DirectiveType.EOF_PDU, 0, checksum, size_bytes))
+    return bytes(
+        EofPdu(_config(number, acknowledged), checksum.to_bytes(4, "big"), size_bytes).pack()
+    )
 
 
 def ack(number: int, directive: DirectiveType) -> bytes:
     finished = directive == DirectiveType.FINISHED_PDU
     status = TransactionStatus.TERMINATED if finished else TransactionStatus.ACTIVE
-    body = bytes([DirectiveType.ACK_PDU, directive << 4 | finished, status])
-    return _pack(0 if finished else _TOWARDS_SENDER, number, True, body)
+    return bytes(AckPdu(_config(number), directive, ConditionCode.NO_ERROR, status).pack())
 
 
 def finished(number: int) -> bytes:
-    return _pack(_TOWARDS_SENDER, number, True, bytes([DirectiveType.FINISHED_PDU, _RETAINED]))
+    return bytes(FinishedPdu.success_pdu(_config(number)).pack())
 
 
 def naks(number: int, requests: Ranges, end: int, pdu_bytes: int) -> Iterator[bytes]:
     """NAKs of at most `pdu_bytes` each, whose scopes tile [0, end)."""
-    each = (pdu_bytes - _NAK_OVERHEAD_BYTES) // _SPAN.size
+    each = (pdu_bytes - _NAK_OVERHEAD_BYTES) // 8
     start = 0
     for first in range(0, len(requests), each):
         some = requests[first : first + each]
         stop = some[-1][1] if first + each < len(requests) else end
-        spans = b"".join(_SPAN.pack(*span) for span in [(start, stop), *some])
-        yield _pack(_TOWARDS_SENDER, number, True, bytes([DirectiveType.NAK_PDU]) + spans)
+        yield bytes(NakPdu(_config(number), start, stop, some).pack())
         start = stop
 
 
-def parse_down(pdu: bytes) -> tuple[int, bool, Segment | Metadata | Eof | None]:
-    """A rover's PDU: its transaction, whether it is acknowledged, and its content if not an ACK."""
-    if len(pdu) < ACK_BYTES:
-        raise Malformed("a PDU is too short")
-    flags, length, widths, source, number, target = _HEADER.unpack_from(pdu)
-    expected = _VERSION_2, len(pdu) - _HEADER.size, _FIELD_WIDTHS, ROVER_ENTITY, GROUND_ENTITY
-    if (flags & ~(_FILE_DATA | _CLASS_1), length, widths, source, target) != expected:
-        raise Malformed("a PDU is not from the rover to the ground")
-    acknowledged = not flags & _CLASS_1
-    if not flags & _FILE_DATA:
-        return number, acknowledged, _parse_directive(pdu[_HEADER.size :])
-    if len(pdu) <= DATA_OVERHEAD_BYTES:
-        raise Malformed("a PDU of file data has none")
-    offset = int.from_bytes(pdu[_HEADER.size : DATA_OVERHEAD_BYTES], "big")
-    return number, acknowledged, Segment(offset, pdu[DATA_OVERHEAD_BYTES:])
+def parse_data(pdu: bytes) -> tuple[int, bool, int, bytes] | None:
+    """A file data PDU's transaction, whether it is acknowledged, its offset and its data.
 
-
-def _parse_directive(body: bytes) -> Metadata | Eof | None:
-    if body[0] == DirectiveType.ACK_PDU:
+    Nearly every packet is one of these, and the rover gives them all the same header.
+    """
+    if len(pdu) <= _DATA_HEADER.size or pdu[0] not in (_DATA_CLASS_1, _DATA_CLASS_2):
         return None
-    if body[0] == DirectiveType.EOF_PDU and len(body) == _EOF.size:
-        return Eof(*_EOF.unpack(body)[2:])
-    if body[0] == DirectiveType.METADATA_PDU and len(body) >= _METADATA.size:
-        *_, size_bytes, source, length = _METADATA.unpack_from(body)
-        if (source, length) == (_SOURCE_NAME, len(body) - _METADATA.size):
-            return Metadata(body[_METADATA.size :].decode(errors="replace"), size_bytes)
-    raise Malformed("a PDU is of an unexpected kind or length")
+    flags, length, widths, source, number, target, offset = _DATA_HEADER.unpack_from(pdu)
+    expected = (len(pdu) - _HEADER_BYTES, _FIELD_WIDTHS, ROVER_ENTITY, GROUND_ENTITY)
+    if (length, widths, source, target) != expected:
+        raise Malformed("file data is not from the rover to the ground")
+    return number, flags == _DATA_CLASS_2, offset, pdu[_DATA_HEADER.size :]
 
 
-def parse_reply(pdu: bytes) -> tuple[int, Reply]:
-    """The number of a reply's transaction, and the reply, which must not be changed."""
-    if _HEADER.size < len(pdu) <= ACK_BYTES and pdu[3] == _FIELD_WIDTHS:
-        # An ACK or a Finished is the same for every file, but for the number.
-        *head, number, target = _HEADER.unpack_from(pdu)
-        return number, _parse_common(_HEADER.pack(*head, 0, target) + pdu[_HEADER.size :])[1]
-    return _parse_any(pdu)
-
-
-def _parse_any(pdu: bytes) -> tuple[int, Reply]:
+def parse_directive(pdu: bytes) -> tuple[int, Directive]:
+    """A directive between the rover and the ground, and the number of its transaction."""
     try:
-        reply = PduFactory.from_raw(pdu)
+        directive = PduFactory.from_raw(pdu)
     except Exception as error:  # spacepackets raises a dozen unrelated kinds on bad input
         raise Malformed(f"unreadable PDU: {error!r}") from error
-    if not isinstance(reply, Reply) or reply.packet_len != len(pdu):
+    if not isinstance(directive, Directive) or directive.packet_len != len(pdu):
         raise Malformed("a PDU is of an unexpected kind or length")
-    entities = (reply.source_entity_id.value, reply.dest_entity_id.value)
-    number = reply.transaction_seq_num.value
+    entities = (directive.source_entity_id.value, directive.dest_entity_id.value)
+    number = directive.transaction_seq_num.value
     if entities != (ROVER_ENTITY, GROUND_ENTITY) or number >= TRANSACTIONS:
         raise Malformed("a PDU is between other entities")
-    return number, reply
-
-
-_parse_common = lru_cache(maxsize=8)(_parse_any)
+    return number, directive

@@ -107,7 +107,7 @@ class Sender:
         return data + metadata * transfer.metadata_due + eof * transfer.eof_due
 
     def receive(self, pdu: bytes, now_s: float) -> None:
-        number, directive = pdus.parse_reply(pdu)
+        number, directive = pdus.parse_directive(pdu)
         transfer = self._files.transfers.get(number)
         if isinstance(directive, FinishedPdu):
             acks = self._files.acks_due

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import msgspec
 from spacepackets.cfdp import DirectiveType
+from spacepackets.cfdp.pdu import EofPdu, MetadataPdu
 
 from postcard.link import pdus
 from postcard.link.packets import Malformed
@@ -54,35 +55,33 @@ class Batch:
             row = self._db.execute(query, (number,)).fetchone()
             self._touched[number] = decode_incoming(row[0]) if row else Incoming(acknowledged)
         incoming = self._touched[number]
-        if self._passes.get(number) != pass_number and (
-            number not in self._passes or not incoming.whole
-        ):
+        if not incoming.whole or number not in self._passes:
             self._passes[number] = pass_number
         return incoming
 
     def take(self, pdu: bytes, pass_number: int) -> None:
-        number, acknowledged, content = pdus.parse_down(pdu)
-        if isinstance(content, pdus.Segment):
-            offset, data = content
+        if segment := pdus.parse_data(pdu):
+            number, acknowledged, offset, data = segment
             _check_size(offset + len(data))
             incoming = self._incoming(number, acknowledged, pass_number)
             if not incoming.finished and include(incoming.received, offset, offset + len(data)):
                 self._segments.append((number, offset, data))
-        elif content:
-            _check_size(content.size_bytes)
-            incoming = self._incoming(number, acknowledged, pass_number)
-            if isinstance(content, pdus.Eof):
-                self._take_eof(number, incoming, content)
+            return
+        number, directive = pdus.parse_directive(pdu)
+        if isinstance(directive, MetadataPdu | EofPdu):
+            _check_size(directive.file_size)
+            incoming = self._incoming(number, not directive.transmission_mode, pass_number)
+            if isinstance(directive, EofPdu):
+                self._take_eof(number, incoming, directive)
             elif not incoming.finished:
-                if not SAFE_NAME.fullmatch(content.name):
-                    raise Malformed("a file's name is not a plain one")
-                incoming.name, incoming.size_bytes = content
+                incoming.name, incoming.size_bytes = _name(directive), directive.file_size
 
-    def _take_eof(self, number: int, incoming: Incoming, eof: pdus.Eof) -> None:
-        if incoming.finished and eof != (incoming.checksum, incoming.size_bytes):
+    def _take_eof(self, number: int, incoming: Incoming, eof: EofPdu) -> None:
+        ending = eof.file_size, int.from_bytes(eof.file_checksum, "big")
+        if incoming.finished and ending != (incoming.size_bytes, incoming.checksum):
             # Another file under an old number, from a rover that has lost its state.
             incoming = self._touched[number] = Incoming(incoming.acknowledged)
-        incoming.checksum, incoming.size_bytes = eof
+        incoming.size_bytes, incoming.checksum = ending
         self._asked.add(number)
 
     def store(self) -> list[tuple[int, int]]:
@@ -96,6 +95,15 @@ class Batch:
 def _check_size(size_bytes: int) -> None:
     if size_bytes > MAX_FILE_BYTES:
         raise Malformed("a file is over 256 MB")
+
+
+def _name(metadata: MetadataPdu) -> str:
+    try:
+        if SAFE_NAME.fullmatch(name := metadata.dest_file_name or ""):
+            return name
+    except UnicodeError:
+        pass
+    raise Malformed("a file's name is not a plain one")
 
 
 def _save(

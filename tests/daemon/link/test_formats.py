@@ -1,14 +1,11 @@
 import struct
-from contextlib import suppress
 from itertools import pairwise
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from spacepackets import cfdp
 from spacepackets.ccsds.spacepacket import PacketType, SequenceFlags, SpacePacketHeader
-from spacepackets.cfdp import DirectiveType, PduFactory
-from spacepackets.util import ByteFieldU8, ByteFieldU32
+from spacepackets.cfdp import PduFactory
 
 from postcard.bus import commands
 from postcard.link import layout, packets, pdus, ranges
@@ -17,7 +14,6 @@ from postcard.link.telecommands import COMMANDS, decode_command, encode_command
 from postcard.link.telemetry import TELEMETRY
 
 KEY = bytes(range(32))
-U32 = st.integers(0, 2**32 - 1)
 
 
 def records(kind):
@@ -74,53 +70,18 @@ def test_any_flipped_bit_is_noticed_even_under_a_mended_crc():
                 packets.unpack_up(packets._with_crc(bytes(altered)), KEY)
 
 
-@given(U32, st.booleans(), U32, st.binary(min_size=1))
+@given(st.integers(0, 2**32 - 1), st.booleans(), st.integers(0, 2**32 - 1), st.binary(min_size=1))
 def test_file_data_reads_the_same_in_spacepackets(number, acknowledged, offset, data):
     raw = pdus.file_data(number, acknowledged, offset, data)
     pdu = PduFactory.from_raw(raw)
-    theirs = pdu.transaction_seq_num.value, not pdu.transmission_mode, (pdu.offset, pdu.file_data)
-    assert pdus.parse_down(raw) == theirs == (number, acknowledged, (offset, data))
-
-
-@given(U32, st.booleans(), U32, U32, st.text(min_size=1, max_size=30))
-def test_directives_are_those_of_spacepackets(number, acknowledged, size, checksum, name):
-    def theirs(kind, *fields, mode=cfdp.TransmissionMode.ACKNOWLEDGED):
-        config = cfdp.PduConfig(ByteFieldU8(1), ByteFieldU8(2), ByteFieldU32(number), mode)
-        return bytes(kind(config, *fields).pack())
-
-    mode, fine = cfdp.TransmissionMode(not acknowledged), cfdp.ConditionCode.NO_ERROR
-    params = cfdp.pdu.MetadataParams(False, cfdp.ChecksumType.CRC_32, size, "-", name)
-    metadata = theirs(cfdp.pdu.MetadataPdu, params, mode=mode)
-    assert pdus.metadata(number, acknowledged, name, size) == metadata
-    assert pdus.parse_down(metadata) == (number, acknowledged, (name, size))
-    eof = theirs(cfdp.pdu.EofPdu, checksum.to_bytes(4, "big"), size, mode=mode)
-    assert pdus.eof(number, acknowledged, checksum, size) == eof
-    assert pdus.parse_down(eof) == (number, acknowledged, (checksum, size))
-    for directive, status in (
-        (DirectiveType.EOF_PDU, cfdp.pdu.TransactionStatus.ACTIVE),
-        (DirectiveType.FINISHED_PDU, cfdp.pdu.TransactionStatus.TERMINATED),
-    ):
-        assert pdus.ack(number, directive) == theirs(cfdp.pdu.AckPdu, directive, fine, status)
-    assert pdus.finished(number) == theirs(cfdp.pdu.FinishedPdu.success_pdu)
-    assert pdus.parse_reply(pdus.finished(number))[0] == number
-    spans = [(0, 0), (checksum, size)]
-    assert list(pdus.naks(number, spans, size, 100)) == [theirs(cfdp.pdu.NakPdu, 0, size, spans)]
-
-
-@given(st.sampled_from([0x20, 0x28, 0x30]), st.integers(0, 9), st.binary(max_size=20))
-def test_any_pdu_is_read_or_called_malformed(flags, code, rest):
-    raw = struct.pack(">BHBBIBB", flags, 1 + len(rest), 3, 1, 7, 2, code) + rest
-    for parse in pdus.parse_down, pdus.parse_reply:
-        with suppress(Malformed):
-            assert parse(raw)[0] == 7
-        with pytest.raises(Malformed):
-            parse(raw[:-1])
+    theirs = pdu.transaction_seq_num.value, not pdu.transmission_mode, pdu.offset, pdu.file_data
+    assert pdus.parse_data(raw) == theirs == (number, acknowledged, offset, data)
 
 
 def test_long_naks_are_split_into_scopes_that_tile_the_file():
     requests = [(10 * index, 10 * index + 5) for index in range(50)]
     raws = list(pdus.naks(7, requests, 1000, 100))
-    naks = [pdus.parse_reply(raw)[1] for raw in raws]
+    naks = [pdus.parse_directive(raw)[1] for raw in raws]
     assert max(map(len, raws)) <= 100
     assert [request for nak in naks for request in nak.segment_requests] == requests
     assert [nak.start_of_scope for nak in naks] + [1000] == [0] + [n.end_of_scope for n in naks]

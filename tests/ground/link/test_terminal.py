@@ -62,7 +62,7 @@ def test_a_pass_that_falls_silent_is_reviewed_after_a_while():
         assert rig.terminal.uplink(1) == []
         nak, *copies = rig.terminal.uplink(60)
         assert copies == [nak, nak]
-        assert pdus.parse_reply(nak[6:-18])[1].segment_requests == [(976, 1952)]
+        assert pdus.parse_directive(nak[6:-18])[1].segment_requests == [(976, 1952)]
 
 
 @pytest.mark.parametrize("name", ["../up", "/etc/name", ".hidden", "a b"])
