@@ -65,9 +65,15 @@ def rows():
             folder.mkdir()
             for number in range(count):
                 (folder / f"{number}.jpg").symlink_to(pictures[number % len(pictures)])
-            ours = our_seconds_a_frame(folder, Path(scratch) / "out")
-            peer = library_seconds_a_frame(pictures)
-        size = "×".join(map(str, PIL.Image.open(pictures[0]).size))
+            turns = [
+                (our_seconds_a_frame(folder, Path(scratch) / n), library_seconds_a_frame(pictures))
+                for n in "123"
+            ]
+        ours, peer = np.median(turns, axis=0)
+        sides = PIL.Image.open(pictures[0]).size
+        size = "×".join(map(str, sides))
+        if max(sides) > (working_px := load_model().view.max_side_px):
+            size += f" described at {working_px} px"
         work = f"`replay`, camera to described, durable catalogue, two cores, {size}, a frame"
         yield speedup(work, "FFT pipeline in two processes, storing nothing", ours, peer, 3)
 
