@@ -41,7 +41,7 @@ def _compare(root: Path, count: int, size_bytes: int) -> Row:
     ours_s, peer_s = race(ours, peer)
     assert all((root / "target" / name).read_bytes() == data for name, data in files.items())
     rig.close()
-    work = f"Transfer {count} × {format_size(size_bytes)} in 1 kB packets, with both ends' link state synced"
+    work = f"Transfer {count} × {format_size(size_bytes)} in 1 kB packets, link state synced"
     return speedup(work, "cfdp-py, with no packets and no durable state", ours_s, peer_s, 2)
 
 
