@@ -45,8 +45,8 @@ def show_result(result: "Result", as_json: bool) -> None:
         for number, window in enumerate(result.windows)
     ]
     lines += [
-        f"skyline fix after {fix.distance_m:.0f} m: {fix.x_m:.0f} m east, {fix.y_m:.0f} m north, "
-        f"within {fix.radius_95_m:.0f} m"
+        f"skyline fix after {fix.distance_m:.0f} m: {round(fix.x_m)} m east, "
+        f"{round(fix.y_m)} m north, within {fix.radius_95_m:.0f} m"
         for fix in result.fixes
     ]
     show(msgspec.to_builtins(result), "\n".join([*lines, f"report: {result.report}"]), as_json)
