@@ -32,13 +32,11 @@ def write_attributes(
     write_table(path, header, zip(*columns, strict=True))
 
 
-def read_attributes(path: Path, model: Model) -> tuple[Attributes, list[str]]:
-    """The attributes in frame order, and each frame's file name."""
-    return _parse(read_table(path, ["frame"]), model)
-
-
 def open_attributes(path: Path, model: str | Path | None) -> tuple[Model, Attributes, list[str]]:
-    """Read under the named model or, given none, under the shipped model that made the file."""
+    """Read under the named model or, given none, under the shipped model that made the file.
+
+    Returns that model, the attributes in frame order, and each frame's file name.
+    """
     table = read_table(path, ["frame"])
     if model is None:
         makers = _makers(table)

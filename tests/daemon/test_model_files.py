@@ -4,7 +4,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from postcard.attributes_csv import open_attributes, read_attributes, write_attributes
+from postcard.attributes_csv import open_attributes, write_attributes
 from postcard.errors import InputError
 from postcard.models.files import SHIPPED, load_model, model_from_bytes, model_to_bytes, save_model
 from tests.surveys import outcrops, survey
@@ -75,7 +75,7 @@ def test_attributes_read_back_in_frame_order_under_the_model_that_made_them(writ
 
 def test_attributes_of_another_model_are_refused(written):
     with pytest.raises(InputError, match=f"made under model .{MARS.id}"):
-        read_attributes(written[0], load_model())
+        open_attributes(written[0], "built-in")
 
 
 @pytest.mark.parametrize(
@@ -86,4 +86,4 @@ def test_bad_attributes_are_refused_with_the_place(written, old, new, cause):
     path = written[0]
     path.write_text(path.read_text().replace(old, new))
     with pytest.raises(InputError, match=cause):
-        read_attributes(path, MARS)
+        open_attributes(path, "mars-navcam")

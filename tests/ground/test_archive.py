@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from postcard import ladder
-from postcard.attributes_csv import read_attributes
+from postcard.attributes_csv import open_attributes
 from postcard.errors import InputError
 from postcard.models.files import load_model
 from postcard_ground.archive import Archive
@@ -139,7 +139,7 @@ def test_export_names_each_picture_and_restores_a_lost_copy(tmp_path):
     (fill(tmp_path) / "images" / "000017.jpg").unlink()
     with closing(Archive(tmp_path)) as archive:
         archive.export()
-    rows, files = read_attributes(tmp_path / "attributes.csv", load_model())
+    _, rows, files = open_attributes(tmp_path / "attributes.csv", "built-in")
     assert rows.frame.tolist() == list(range(FRAMES))
     named = {frame: (tmp_path / file).read_bytes() for frame, file in enumerate(files) if file}
     assert named == {frame: picture(frame) for frame in PICTURED}

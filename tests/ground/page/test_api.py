@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
-from postcard.attributes_csv import read_attributes
+from postcard.attributes_csv import open_attributes
 from postcard.bus.commands import SendFrame
 from postcard.downlink.manifest import Note
 from postcard.errors import InputError
@@ -66,7 +66,7 @@ def test_the_exported_estimate_is_the_reconstruction_of_the_exported_files(clien
     label(client, "unused", {})
     assert client.get("/export/labels.csv").text == "frame,label_rock\n3,0\n17,0.9\n30,0.4\n"
     (tmp_path / "attributes.csv").write_bytes(client.get("/export/attributes.csv").data)
-    attributes, _ = read_attributes(tmp_path / "attributes.csv", load_model())
+    _, attributes, _ = open_attributes(tmp_path / "attributes.csv", "built-in")
     given = np.array(PICTURED), np.array([0, 0.9, 0.4])
     expected = reconstruct(load_model(), attributes, "label_rock", *given)
     exported = rows(client.get("/export/estimate.csv"))
