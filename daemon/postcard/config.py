@@ -108,6 +108,9 @@ class Config(Section, frozen=True):
 def load_config(path: Path) -> Config:
     config = load_yaml(path, Config)
     folder = path.absolute().parent
-    beside = config.model and (folder / config.model).is_file()
-    model = str(folder / str(config.model)) if beside else config.model
-    return replace(config, model=model, folder=folder)
+    return replace(config, model=model_beside(folder, config.model), folder=folder)
+
+
+def model_beside(folder: Path, name: str | None) -> str | None:
+    """A `model` setting names a file in the settings' folder or, failing that, a shipped model."""
+    return str(folder / name) if name and (folder / name).is_file() else name

@@ -61,7 +61,7 @@ def original(image: "Image") -> tuple[str, bytes]:
     if image.encoding == "file":
         kind = str(PIL.Image.open(io.BytesIO(image.data)).format).lower()
         portable = "pgm" if pixels.ndim == 2 else "ppm"
-        suffixes = {"jpeg": "jpg", "mpo": "jpg", "jpeg2000": SUFFIXES["jpeg2000"], "ppm": portable}
+        suffixes = dict([*SUFFIXES.items(), ("mpo", "jpg"), ("ppm", portable)])
         return suffixes.get(kind, kind), image.data
     if image.encoding == "rgb16":  # Pillow has no mode for it
         header = f"P6 {image.width} {image.height} 65535\n".encode()

@@ -58,7 +58,7 @@ def _planned(messages: Iterable[Message | Setup]) -> Picks:
 
 
 def _read(path: Path, warn: Callable[[str], None]) -> Iterator[Message | Setup]:
-    files = recording_files(path / "recording" if (path / "recording").is_dir() else path)
+    files = recording_files(path)
     if not files:
         raise InputError(f"{path} holds no Postcard recording; make one with `replay --record`")
     return read_recording(files, lambda cut: warn(f"{cut} is cut short; using what it holds"))

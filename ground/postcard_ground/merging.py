@@ -85,7 +85,7 @@ def _overlay(
     numbers = np.array([cameras.index(name) for name in manifest.cameras] or [0])
     merged.camera[at] = numbers.take(rows.camera, mode="clip")
     if alike and rows.descriptor.shape[1] == merged.descriptor.shape[1]:
-        described = np.isfinite(rows.descriptor).all(axis=1)
+        described = rows.described
         merged.descriptor[at[described]] = rows.descriptor[described]
         merged.quality[at[described]] = rows.quality[described]
 

@@ -10,6 +10,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from postcard.config import model_beside
 from postcard.errors import InputError
 from postcard.link.settings import LinkSettings
 from postcard.link.telecommands import Command
@@ -62,9 +63,8 @@ def read_link_file(path: Path) -> tuple[LinkSettings, str | None]:
     model = None
     if isinstance(data, dict) and data.keys() & {"link", "state_dir"}:
         data, model = data.get("link", {}), data.get("model")
-    if model and (beside := path.parent / str(model)).is_file():
-        model = beside
-    return convert(data, LinkSettings, path, path.parent), None if model is None else str(model)
+    name = model_beside(path.parent, None if model is None else str(model))
+    return convert(data, LinkSettings, path, path.parent), name
 
 
 @contextmanager

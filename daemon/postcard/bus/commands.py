@@ -5,6 +5,7 @@ from typing import Annotated
 import msgspec
 
 FrameNumber = Annotated[int, msgspec.Meta(ge=0, le=2**32 - 1)]
+Priority = Annotated[int, msgspec.Meta(ge=-128, le=127)]
 
 
 class _Command(msgspec.Struct, frozen=True, tag=True, forbid_unknown_fields=True):
@@ -24,7 +25,7 @@ class Prioritise(_Command, frozen=True):
 
     first: FrameNumber
     last: FrameNumber
-    priority: Annotated[int, msgspec.Meta(ge=-128, le=127)]
+    priority: Priority
 
 
 class Exclude(_Command, frozen=True):

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, TypeVar
 
 import msgspec
 
-from postcard.bus.commands import FrameNumber, SchedulerCommand
+from postcard.bus.commands import FrameNumber, Priority, SchedulerCommand
 from postcard.bus.events import EventCode
 from postcard.capture import Encoding, Pose
 
@@ -99,7 +99,7 @@ class QueueFile(Message, frozen=True, kw_only=True):
     """Another instrument's file for the ground. Repeat it until FileQueued names it."""
 
     name: Annotated[str, msgspec.Meta(pattern=r"^[A-Za-z0-9_][A-Za-z0-9_.-]{0,99}\Z")]
-    priority: Annotated[int, msgspec.Meta(ge=-128, le=127)] = 0
+    priority: Priority = 0
     payload: bytes = b""
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
+from postcard.bus.commands import Priority
 from postcard.bus.messages import Name
 from postcard.camera.calibration import CalibrationSettings
 from postcard.camera.trigger import parse_every
@@ -38,7 +39,7 @@ class CameraSettings(Section, frozen=True):
     options: dict[str, Any] = {}  # noqa: RUF012
     view: View | None = None
     mask: Path | None = None
-    priority: Annotated[int, Meta(ge=-128, le=127)] = 0
+    priority: Priority = 0
     partner_of: Name | None = None
     trigger: str | None = None
     skyline_trigger: str | None = None

@@ -16,18 +16,18 @@ BUILT_IN = "built-in"
 SHIPPED = (BUILT_IN, "mars-navcam")
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 16_000_000
-_MAGIC = b"POSTCARD MODEL"
-_HEADER = struct.Struct(f">{len(_MAGIC)}sH32s")
+MAGIC = b"POSTCARD MODEL"
+_HEADER = struct.Struct(f">{len(MAGIC)}sH32s")
 
 
 def model_to_bytes(model: Model) -> bytes:
     body = encode_model(model)
-    return _HEADER.pack(_MAGIC, FORMAT_VERSION, hashlib.sha256(body).digest()) + body
+    return _HEADER.pack(MAGIC, FORMAT_VERSION, hashlib.sha256(body).digest()) + body
 
 
 def model_from_bytes(data: bytes, origin: str = "the model file") -> Model:
     """Check and decode a model. `origin` names it in errors."""
-    if not data.startswith(_MAGIC) or not _HEADER.size < len(data) <= MAX_MODEL_BYTES:
+    if not data.startswith(MAGIC) or not _HEADER.size < len(data) <= MAX_MODEL_BYTES:
         raise InputError(f"{origin} is not a Postcard model; make one with postcard train")
     _, version, digest = _HEADER.unpack_from(data)
     if version > FORMAT_VERSION:

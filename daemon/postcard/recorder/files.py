@@ -101,7 +101,9 @@ class Recorder:
 
 
 def recording_files(path: Path) -> list[Path]:
-    """The files of one of our recordings, given one of them or their folder; else none."""
+    """The files of one of our recordings, given one of them, their folder or the one above."""
+    if (path / "recording").is_dir():
+        path = path / "recording"
     if path.is_dir():
         return sorted(path.glob(_PATTERN))
     with path.open("rb") as file:

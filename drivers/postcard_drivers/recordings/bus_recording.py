@@ -8,8 +8,8 @@ from postcard.bus.messages import Dropped, Frame
 from postcard.bus.publisher import WINDOW_FRAMES
 from postcard.capture import Capture, Unreadable
 from postcard.errors import InputError
-from postcard.imaging import Image
 from postcard.recorder.files import read_recording
+from postcard.store.frame_files import image_of
 from postcard.terminal import warn
 from postcard_drivers.recordings.recording import Frames, Recording
 
@@ -86,7 +86,7 @@ class _Boot:
             yield from _unreadable(entry.camera, range(first, self._next), cause)
         else:
             self._next = first + 1
-            image = Image(entry.payload, entry.encoding, entry.width, entry.height)
+            image = image_of(entry)
             yield Capture(image, entry.time_s, entry.pose, entry.name or f"{entry.camera} #{first}")
 
 

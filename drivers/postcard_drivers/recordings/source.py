@@ -32,7 +32,7 @@ def _open(path: Path, topic: str | None) -> Recording:
     if not (path.is_file() or path.is_dir()):
         cause = "is a device or a pipe" if path.exists() else "does not exist"
         raise InputError(f"{path} {cause}; give a folder or file of {_KINDS}")
-    if own := recording_files(path / "recording" if (path / "recording").is_dir() else path):
+    if own := recording_files(path):
         return open_bus_recording(own, topic, path)
     if path.is_file() and is_compressed_part(path):
         return _open(path.parent, topic)

@@ -6,7 +6,13 @@ from typing import Annotated, Literal
 from msgspec import Meta, field
 from msgspec.structs import asdict, replace
 
-from postcard.config import Config, PerceptionSettings, SchedulerSettings, StoreSettings
+from postcard.config import (
+    Config,
+    PerceptionSettings,
+    SchedulerSettings,
+    StoreSettings,
+    model_beside,
+)
 from postcard.errors import InputError
 from postcard.link.settings import LinkSettings
 from postcard.localisation.settings import LocaliserSettings
@@ -112,8 +118,7 @@ class Scenario(Section, frozen=True):
 
 def load_scenario(path: Path) -> Scenario:
     scenario = load_yaml(path, Scenario)
-    if scenario.model and (beside := path.parent / scenario.model).is_file():
-        scenario = replace(scenario, model=str(beside))
+    scenario = replace(scenario, model=model_beside(path.parent, scenario.model))
     if chart := scenario.drive.map_file:
         drive = replace(scenario.drive, map_file=str(path.parent / Path(chart).expanduser()))
         scenario = replace(scenario, drive=drive)

@@ -70,7 +70,7 @@ def train(
 ) -> None:
     """Learn textons, projection and hyperparameters from traverses, labelled or not."""
     from postcard.camera.mask import load_mask
-    from postcard.models.files import save_model
+    from postcard.models.files import MAGIC, save_model
     from postcard.science.view import View
     from postcard_drivers.outputs import check_output
     from postcard_ground import training
@@ -79,7 +79,7 @@ def train(
         raise click.UsageError("--roi takes four fractions of the frame, such as 0,0.5,1,1")
     if labels and no_labels:
         raise click.UsageError("--label and --no-labels contradict each other; keep one")
-    check_output(out, (*traverses, mask), b"POSTCARD MODEL")
+    check_output(out, (*traverses, mask), MAGIC)
     model = training.train(
         traverses,
         recipe,
